@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import re
 import types
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -11,6 +12,12 @@ from typing import Any
 import numba
 
 PACKAGE = Path(__file__).parent
+
+_COMPILED = re.compile(
+    r"^(?:@kernel|@inline|from \.+_vector|(?:from|import) (?:llvmlite|numba))", re.M
+)
+_IMPORT = re.compile(r"^from \.\S* import (\([^)]*|.*)", re.M)
+_CONSTANT = re.compile(r"^([A-Z][A-Z_0-9]+)\b", re.M)
 
 
 def digest(files: Iterable[Path]) -> str:
@@ -21,19 +28,34 @@ def digest(files: Iterable[Path]) -> str:
     return hashed.hexdigest()[:16]
 
 
+def compiled_files() -> list[Path]:
+    """The files that machine code depends on: those that hold some, and their constants' homes."""
+    texts = {file: file.read_text("utf-8") for file in PACKAGE.rglob("[!.]*.py")}
+    holders = {file for file, text in texts.items() if _COMPILED.search(text)}
+    imports = " ".join(line for file in holders for line in _IMPORT.findall(texts[file]))
+    constants = set(re.findall(r"\w+", imports))
+    return [
+        file
+        for file, text in texts.items()
+        if file in holders or not constants.isdisjoint(_CONSTANT.findall(text))
+    ]
+
+
 @functools.cache
 def _cache_folder() -> str:
     root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or "~/.cache"
-    return os.path.join(os.path.expanduser(root), "sparseising", digest(PACKAGE.rglob("*.py")))
+    return os.path.join(os.path.expanduser(root), "sparseising", digest(compiled_files()))
 
 
 def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile `function` without the GIL, and cache it under a hash of the whole package.
+    """Compile `function` without the GIL, and cache it under a hash of all `compiled_files`.
 
     numba's own cache watches only the file that defines a function, so it would serve stale code
     after a helper in another file changed.
     """
-    compile_ = functools.partial(numba.njit, function, nogil=True, error_model="numpy")
+    compile_ = functools.partial(
+        numba.njit, function, nogil=True, error_model="numpy", no_cfunc_wrapper=True
+    )
     previous, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _cache_folder()
     try:
         os.makedirs(numba.config.CACHE_DIR, exist_ok=True)
@@ -45,24 +67,31 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         numba.config.CACHE_DIR = previous
 
 
-def kernel_family(function: Callable[..., Any]) -> Callable[[str], Callable[..., Any]]:
-    """For a kernel used with several argument types: ``family(name)`` is the one for each.
+def kernel_family(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A `kernel` that is called with several types of arguments, and caches each under its own name.
 
     numba numbers the cache files of one function in the order of compilation, so two processes
     that compile different types at the same moment can leave each with the other's code.
     """
 
     @functools.cache
-    def member(name: str) -> Callable[..., Any]:
+    def member(kinds: Any) -> Callable[..., Any]:
         clone = types.FunctionType(function.__code__, function.__globals__)
-        clone.__qualname__ = f"{function.__name__}_{name}"
+        suffix = hashlib.sha256(repr(kinds).encode()).hexdigest()[:12]
+        clone.__qualname__ = f"{function.__name__}_{suffix}"
         return kernel(clone)
 
-    return member
+    return functools.wraps(function)(lambda *args: member(_kind(args))(*args))
+
+
+def _kind(value: Any) -> Any:
+    """What sets one member of a family apart from the others."""
+    if isinstance(value, tuple):
+        return type(value), *map(_kind, value)
+    return (value.dtype, value.ndim) if hasattr(value, "dtype") else type(value)
 
 
 def inline(function: Callable[..., Any]) -> Callable[..., Any]:
     """Compile a small helper into the kernels that call it."""
-    return numba.njit(
-        function, forceinline=True, error_model="numpy", no_cpython_wrapper=True, _nrt=False
-    )
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    return numba.njit(function, forceinline=True, error_model="numpy", _nrt=False, **wrappers)

@@ -1,4 +1,4 @@
-"""A block of chains that one kernel call advances together, and what that call records."""
+"""The state of all the chains of a call, and of a block of them that one kernel call advances."""
 
 from typing import Any, NamedTuple
 
@@ -6,27 +6,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import inline, kernel_family
-from .lanes import astype, bits, store, toggle
-from .layout import Graph, Layout
-from .sites import spin_sum, write_state
-from .streams import States
+from .._kernel import kernel_family
+from .._vector import Array, constant, loop, minimum, traced
+from .layout import BATCH, Graph, Layout
+from .record import as_spins, rows_of
+from .sites import Tally, alignment, flip_edges, source_sum
+from .streams import SITE_LANES, States
+from .words import WORD_TYPES, lanes, read, toggle
 
-WORD_TYPES = {1: "?", 8: "u1", 16: "u2", 32: "u4", 64: "u8", 128: "S16", 256: "S32", 512: "S64"}
-SHARED_LANES = 16
 MEMORY = 4
 _BITS = np.uint8(1) << np.arange(8, dtype=np.uint8)[:, None]
 
+Members = NDArray[np.intp]  # (packs, chains in each): the numbers of the chains in one block
+
 
 class Chains(NamedTuple):
-    """The whole state of one block. Kernels change it in place."""
+    """The whole state of one block, which kernels change in place.
 
-    words: NDArray[Any]  # see lanes.py
-    beta: Floats  # one per lane
+    A block is one or more *packs*, on the first axis of all but `beta`. The chains of a pack lie
+    side by side in the lanes of its words, and visit the same sites.
+    """
+
+    words: NDArray[Any]  # see words.py
+    beta: Floats  # one per lane, the same in each pack
     energy: Floats  # the total H of each lane
     streams: States  # one per lane
-    shared: States  # SHARED_LANES streams, the same in every block, for choices that lanes share
+    site_streams: States  # SITE_LANES of them, for the choice of sites
     memory: NDArray[np.int64]  # (MEMORY, lanes), for the rule: zero at first, kept on resuming
+
+    def pack(self, k: Any) -> "Chains":
+        """One pack alone, without that axis."""
+        parts = self._asdict().items()
+        return Chains(*(part if name == "beta" else part[k] for name, part in parts))
 
 
 class Population(NamedTuple):
@@ -34,90 +45,88 @@ class Population(NamedTuple):
 
     spins: NDArray[np.int8]  # (chains, n)
     beta: Floats
-    streams: States  # one per chain, and then the shared ones
+    streams: States  # one per chain, and then SITE_LANES per replica
     memory: NDArray[np.int64]
 
-
-class Record(NamedTuple):
-    """Room for the results of some sweeps. A kernel makes as many sweeps as there are rows."""
-
-    spin_sums: Floats  # (sweeps, lanes)
-    energies: Floats  # (sweeps, lanes)
-    slots: NDArray[np.int64]  # the row of `states` that each sweep fills, or -1
-    states: NDArray[Any]  # (kept sweeps, n) words
-
-
-def variant(layout: Layout, chains: Chains) -> str:
-    """Name the argument types of a kernel, for `kernel_family`."""
-    return f"{layout.kind}_{layout.graph.ordinary}_{len(chains.beta)}"
+    def site_lanes(self, replicas: NDArray[np.intp]) -> NDArray[np.intp]:
+        """Where in `streams` these replicas draw their sites."""
+        return len(self.beta) + SITE_LANES * replicas[:, None] + np.arange(SITE_LANES)
 
 
 def new_chains(
-    layout: Layout, everyone: Population, members: NDArray[np.intp], least_width: int
+    layout: Layout, everyone: Population, members: Members, owners: NDArray[np.intp]
 ) -> Chains:
-    """Put some chains into the narrowest words that hold them. Spare lanes idle along."""
-    width = min(width for width in WORD_TYPES if width >= max(len(members), least_width))
-    lanes = members[np.arange(width) % len(members)]
+    """Put chains into the narrowest words that hold them. Spare lanes idle along.
+
+    Each pack visits the sites of the replica that `owners` names for it.
+    """
+    packs, count = members.shape
+    width = min(width for width in WORD_TYPES if width >= count)
+    chosen = members[:, np.arange(width) % count]
+
+    def by_pack(table: NDArray[Any], columns: NDArray[np.intp]) -> NDArray[Any]:
+        return np.ascontiguousarray(table[:, columns].swapaxes(0, 1))
+
     chains = Chains(
-        words=np.zeros(layout.words, WORD_TYPES[width]),
-        beta=everyone.beta[lanes],
-        energy=np.empty(width),
-        streams=everyone.streams.take(lanes, axis=1),
-        shared=everyone.streams[:, -SHARED_LANES:].copy(),
-        memory=everyone.memory.take(lanes, axis=1),
+        words=np.zeros((packs, layout.words), WORD_TYPES[width]),
+        beta=everyone.beta[chosen[0]],
+        energy=np.empty((packs, width)),
+        streams=by_pack(everyone.streams, chosen),
+        site_streams=by_pack(everyone.streams, everyone.site_lanes(owners)),
+        memory=by_pack(everyone.memory, chosen),
     )
-    state = _pack(everyone.spins, members, width).take(layout.order)
-    _start(variant(layout, chains))(layout.graph, chains, state, layout.energy_up)
+    states = _as_words(everyone.spins, members, width).take(layout.order, axis=1)
+    _start(layout.graph._replace(runs=None), chains, states, layout.energy_up)
     return chains
 
 
 def write_back(
-    layout: Layout, chains: Chains, members: NDArray[np.intp], everyone: Population
+    layout: Layout, chains: Chains, members: Members, owners: NDArray[np.intp], everyone: Population
 ) -> None:
-    """The reverse of `new_chains`, but for the shared streams."""
-    unpack(layout, chains.words, members, everyone.spins)
-    everyone.streams[:, members] = chains.streams[:, : len(members)]
-    everyone.memory[:, members] = chains.memory[:, : len(members)]
+    """The reverse of `new_chains`."""
+    count = members.shape[1]
+    everyone.spins[members] = as_spins(
+        rows_of(chains.words, layout.site)[:, :count], len(layout.site)
+    )
+    everyone.streams[:, members] = chains.streams.swapaxes(0, 1)[..., :count]
+    everyone.streams[:, everyone.site_lanes(owners)] = chains.site_streams.swapaxes(0, 1)
+    everyone.memory[:, members] = chains.memory.swapaxes(0, 1)[..., :count]
 
 
-def new_record(chains: Chains, n: int, keep: NDArray[np.bool_]) -> Record:
-    """Make room for ``len(keep)`` sweeps, and for the states after those that `keep` marks."""
-    sums, energies = np.empty((2, len(keep), len(chains.beta)))
-    states = np.zeros((np.count_nonzero(keep), n), chains.words.dtype)
-    return Record(sums, energies, np.cumsum(keep) * keep - 1, states)
+def _as_words(spins: NDArray[np.int8], members: Members, width: int) -> NDArray[Any]:
+    octets = np.zeros((len(members), spins.shape[1], max(width // 8, 1)), dtype=np.uint8)
+    for first in range(0, members.shape[1], 8):
+        down = (spins[members[:, first : first + 8]] < 0).view(np.uint8)
+        octets[..., first // 8] = np.bitwise_or.reduce(down * _BITS[: down.shape[1]], axis=1)
+    return octets.view(WORD_TYPES[width])[..., 0]
 
 
-def unpack(layout: Layout, words: Any, members: NDArray[np.intp], out: NDArray[np.int8]) -> None:
-    """Write words of shape (..., n) into ``out[members]``, each of that shape, as ±1 by spin."""
-    words = words.take(layout.site, axis=-1)
-    octets = np.moveaxis(words[..., None].view(np.uint8), -1, 0)
-    for first in range(0, len(members), 8):
-        part, octet = members[first : first + 8], np.ascontiguousarray(octets[first // 8])
-        up = (octet & _BITS[: len(part)].reshape(-1, *[1] * octet.ndim) == 0).view(np.int8)
-        out[part] = up + up - 1
+@traced()
+def set_state(graph: Any, chains: Any, state: Array, energy_up: Any) -> None:
+    """Set the words and energies of one pack from the words `state` of the n sites.
+
+    It flips its way there from all up, which also sets the words of the edges.
+    """
+    words, n = chains.words, state.shape[0]
+    for k in loop(0, words.shape[0]):
+        toggle(words, k, read(words, k))
+    chains.energy.store(0, constant(0, np.float64, lanes(words)) + energy_up)
+    tally = Tally(graph, chains.energy, lanes(words))
+    for first in loop(0, n, BATCH):
+        for i in loop(first, minimum(first + BATCH, n)):
+            down = read(state, i)
+            tally.add(alignment(graph, words, i, source_sum(graph, words, i)), down)
+            toggle(words, i, down)
+            flip_edges(graph, words, i, down)
+        tally.book()
 
 
-def _pack(spins: NDArray[np.int8], members: NDArray[np.intp], width: int) -> NDArray[Any]:
-    octets = np.zeros((spins.shape[1], max(width // 8, 1)), dtype=np.uint8)
-    for first in range(0, len(members), 8):
-        down = (spins[members[first : first + 8]] < 0).view(np.uint8)
-        octets[:, first // 8] = np.bitwise_or.reduce(down * _BITS[: len(down)])
-    return octets.view(WORD_TYPES[width])[:, 0]
+@traced()
+def _set_states(graph: Any, chains: Any, states: Array, energy_up: Any) -> None:
+    for k in loop(0, states.shape[0]):
+        set_state(graph, chains.pack(k), states[k], energy_up)
 
 
 @kernel_family
-def _start(graph: Graph, chains: Chains, state: NDArray[Any], energy_up: float) -> None:
-    store(chains.energy, 0, write_state(graph, chains.words, state) + energy_up)
-
-
-@inline
-def record_sweep(record: Record, sweep: int, chains: Chains) -> None:
-    """Kernels call this after each sweep, once `chains.energy` is up to date."""
-    n, width = record.states.shape[1], len(chains.beta)
-    total = spin_sum(chains.words, None, np.uint64(0), np.uint64(n))
-    store(record.spin_sums, sweep * width, astype(total, np.float64))
-    for lane in range(width):
-        record.energies[sweep, lane] = chains.energy[lane]
-    if record.slots[sweep] >= 0:
-        for i in range(n):
-            toggle(record.states, record.slots[sweep] * n + i, bits(chains.words, i))
+def _start(graph: Graph, chains: Chains, states: NDArray[Any], energy_up: float) -> None:
+    _set_states(graph, chains, states, energy_up)

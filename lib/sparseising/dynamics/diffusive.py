@@ -1,9 +1,4 @@
-"""The diffusive dynamics: a walker that flips the spins it steps on.
-
-Each site has one integer, its *cell*: twice its local field, plus one if its spin is down. So one
-read gives the cost of a flip. Weights and fields are held in fixed point, which keeps the cells
-exact however long the run.
-"""
+"""The diffusive dynamics: a walker that flips the spins it steps on."""
 
 import math
 from collections.abc import Iterator
@@ -13,23 +8,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .. import _checks
-from .._kernel import inline, kernel_family
-from .._memory import prefetch
 from ..model import Model
-from .chains import Chains, Record, record_sweep, variant
-from .flipping import accepts, exp2
-from .lanes import astype, first, full
+from .chains import Chains
 from .layout import Graph, Layout, layout_of
+from .record import Record
 from .rule import Advance, Dynamics
-from .sites import ONE, span, unit
-from .streams import draw, draw_below, load_stream, store_stream
+from .walker import CERTAIN, PROGRESS, READINGS, SWEEP, Links, Walk, fill_cells, walk_on
 
-_READINGS = ("standard", "hesitant", "inclusive", "disagreeing")
-_STANDARD, _HESITANT, _INCLUSIVE, _DISAGREEING = range(4)
-_TRIES = 6  # neighbours proposed at once, without a branch between them
-_NOBODY = np.uint64(2**32)
-_WORK = 2**26  # neighbours that one kernel call may visit: a sweep near a hub can take minutes
-_HALF = np.uint64(32)  # bits
+_WORK = 2**26  # neighbours that one kernel call may visit: a cold sweep near a hub can be long
+_HUB = 64  # the least degree of a site that is asked
+_ASKING = 16  # how many times more a link costs for being asked than for being told
 
 
 @dataclass(frozen=True)
@@ -62,7 +50,8 @@ class Diffusive(Dynamics):
     plus the walker's side. There are then two steady states, and each chain stays in the one that
     it starts in. Their averages can differ visibly on a graph of a few spins.
 
-    A step takes time in proportion to the degree of its site, so large hubs slow the walker down.
+    A step from a hub costs about 1/p̄ tries, where p̄ is the mean of pⱼ over its neighbours, and
+    never more than the hub's degree.
 
     Examples
     --------
@@ -79,7 +68,7 @@ class Diffusive(Dynamics):
     boltzmann: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
-        _checks.choice("reading", self.reading, _READINGS)
+        _checks.choice("reading", self.reading, READINGS)
 
     def check(self, model: Model) -> None:
         size = max((rows.shape[1] for _, rows in model._graph.groups), default=0)
@@ -101,26 +90,15 @@ class Diffusive(Dynamics):
             )
 
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        graph, n = layout.graph, len(layout.order)
-        degree = int(graph.starts[-1] - graph.starts[-2])  # the largest
-        plain = graph.fields is None
-        # No local field, and no difference of energies, may overflow 64 bits.
-        precision = 1.0 if plain else 2.0 ** min(58 - math.frexp(layout.strength)[1], 900)
-        cells = np.empty(n, np.int32 if plain else np.int64)
-        thresholds = np.empty(4 * degree + 2 if plain else 0, np.int64)
-        name = variant(layout, chains)
-        _fill(name)(graph, chains, precision, cells, thresholds)
-        room = cells, thresholds, np.empty(degree + 1)
-        reading = _READINGS.index(self.reading)
-        labels = layout.order, layout.site
-        steps = max(1, _WORK // degree)
+        one = chains.pack(0)
+        walk = _new_walk(layout, float(one.beta[0]), READINGS.index(self.reading))
+        fill_cells(walk, one)
+        steps = max(1, _WORK // int(layout.graph.most))
 
         def advance(record: Record) -> Iterator[None]:
-            place = np.zeros(3, np.int64)
-            while place[0] < len(record.slots):
-                _sweeps(name)(
-                    graph, chains, reading, precision, *labels, room, steps, place, record
-                )
+            progress = np.zeros(len(PROGRESS), np.int64)
+            while progress[SWEEP] < len(record.slots):
+                walk_on(walk, one, steps, progress, record.pack(0))
                 yield
 
         return advance
@@ -135,171 +113,51 @@ def _largest_component(graph: Graph) -> int:
     return int(np.bincount(connected_components(links, connection="strong")[1]).max())
 
 
-@inline
-def _coupling(graph: Graph, precision: float, k: Any) -> int:
-    """The coupling to ``graph.sources[k]``, in the units of the cells."""
-    return _fixed(graph.weights, graph.fields, graph.coupling, precision, k)
+def _new_walk(layout: Layout, beta: float, reading: int) -> Walk:
+    graph, n, most = layout.graph, len(layout.order), int(layout.graph.most)
+    if graph.fields is None:
+        energy, coupling, cells = graph.coupling, None, np.zeros(n, np.int32)
+        cell = np.arange(-2 * most, 2 * most + 2)
+        cost = 2 * beta * energy * (cell >> 1) * (1 - 2 * (cell & 1))
+        thresholds = (CERTAIN / (1 + np.exp(np.minimum(cost, 700)))).astype(np.int64)
+    else:  # no local field, and no difference of energies, may overflow 64 bits
+        energy = 2.0 ** max(math.frexp(layout.strength)[1] - 58, -900)
+        coupling, thresholds = int(graph.coupling / energy), None
+        cells = 2 * (graph.fields[:n] / energy).astype(np.int64)
+    couplings = None
+    if graph.weights is not None:
+        couplings = (graph.weights / energy).astype(np.int64)
+    elif graph.negated is not None:
+        couplings = np.where(graph.negated, -1, 1) * int(graph.coupling / energy)
+    around = Links(graph.starts, graph.sources, couplings)
+    if "hub links" not in layout.cache:
+        layout.cache["hub links"] = _hub_links(graph)
+    told, asked = (
+        None
+        if part is None
+        else Links(*part[:2], None if couplings is None else couplings[part[2]])
+        for part in layout.cache["hub links"]
+    )
+    labels, sums = (layout.order, layout.site), np.empty(most + 1)
+    return Walk(around, told, asked, coupling, energy, reading, *labels, cells, thresholds, sums)
 
 
-@inline
-def _fixed(values: Any, fields: Any, common: float, precision: float, k: Any) -> int:
-    if fields is None:
-        return 1
-    if values is None:
-        return int(common * precision)
-    return int(values[k] * precision)
+def _hub_links(graph: Graph) -> tuple[Any, Any]:
+    """The starts, sources and places in `graph` of the links that are told, and of those asked.
 
-
-@inline
-def _aligned(cell: Any) -> int:
-    """A spin times its local field: a flip costs twice this."""
-    return (cell >> 1) * (1 - 2 * (cell & 1))
-
-
-@inline
-def _slope(graph: Graph, chains: Chains, precision: float) -> float:
-    """The factor that turns `_aligned` into βΔH/ln 2."""
-    return chains.beta[0] * (2 / math.log(2)) * (unit(graph) / precision)
-
-
-@inline
-def _lane(x: float) -> Any:
-    return astype(full(x, True), np.float32)
-
-
-@kernel_family
-def _fill(graph: Graph, chains: Chains, precision: float, cells: Any, thresholds: Any) -> None:
-    """Set the cells from the spins, and tabulate 2⁶² pⱼ for each value that a cell can take."""
-    for i in range(np.uint64(len(cells))):
-        field = 0 if len(thresholds) else _fixed(graph.fields, graph.fields, 0.0, precision, i)
-        for k in range(*span(graph, i)):
-            field += _coupling(graph, precision, k) * (1 - 2 * chains.words[graph.sources[k]])
-        cells[i] = 2 * field + chains.words[i]
-    for k in range(len(thresholds)):
-        cost = _slope(graph, chains, precision) * _aligned(k + 1 - len(thresholds) // 2)
-        thresholds[k] = 2.0**62 / (1.0 + first(exp2(_lane(cost))))
-
-
-@inline
-def _tabulated(thresholds: Any, cell: int) -> int:
-    return thresholds[np.uint64(cell + (len(thresholds) >> 1) - 1)]
-
-
-@inline
-def _wants_to_flip(fields: Any, thresholds: Any, slope: float, cell: int, random: Any) -> bool:
-    """Decide with 32 random bits, with probability pⱼ."""
-    if fields is None:
-        return np.int64(random) << 30 < _tabulated(thresholds, cell)
-    return first(accepts(full(random, True), 1, _lane(slope * _aligned(cell))))
-
-
-@inline
-def _weigh(graph: Graph, room: Any, slope: float, reading: int, i: Any, stream: Any) -> Any:
-    """Choose the next site by adding up the weights of all the candidates."""
-    cells, thresholds, sums = room
-    start, stop = span(graph, i)
-    count = stop - start + np.uint64(reading == _INCLUSIVE)
-    picky = False
-    if reading == _DISAGREEING:
-        for k in range(start, stop):
-            picky |= (cells[graph.sources[k]] ^ cells[i]) & 1 == 1
-    barred, total = cells[i] & 1 if picky else 2, 0.0
-    if len(thresholds):
-        for k in range(count):
-            cell = cells[graph.sources[start + k] if start + k < stop else i]
-            total += _tabulated(thresholds, cell) * (cell & 1 != barred)
-            sums[k] = total
-    if total < 2.0**40:  # no table, or weights too small for it: scale them up together
-        least = math.inf
-        for k in range(count):
-            cell = cells[graph.sources[start + k] if start + k < stop else i]
-            sums[k] = math.inf if cell & 1 == barred else slope * _aligned(cell)
-            least = min(least, sums[k])
-        shift = max(least, 0.0)
-        offset, total = exp2(_lane(-shift)), 0.0
-        for k in range(count):
-            total += (sums[k] < math.inf) / first(offset + exp2(_lane(sums[k] - shift)))
-            sums[k] = total
-    random, stream = draw(stream)
-    target, chosen = (first(random) + 0.5) * 2.0**-32 * total, start
-    for k in range(count):
-        chosen += np.uint64(sums[k] < target)
-    return np.uint64(graph.sources[chosen]) if chosen < stop else i, stream
-
-
-@inline
-def _tell_neighbours(graph: Graph, cells: Any, precision: float, i: Any, push: int) -> None:
-    for k in range(*span(graph, i)):
-        cells[graph.sources[k]] += push * _coupling(graph, precision, k)
-
-
-@kernel_family
-def _sweeps(
-    graph: Graph,
-    chains: Chains,
-    reading: int,
-    precision: float,
-    order: Any,
-    site: Any,
-    room: Any,
-    allowed: int,
-    place: Any,
-    record: Record,
-) -> None:
-    """Make at most `allowed` steps.
-
-    `place` holds the sweep under way, the steps left in it and its change of energy so far.
-    `chains.memory[0]` holds the spin that the walker is at, plus one.
+    The walker is at a site in proportion to its degree k. So telling along a link costs as the k of
+    its one end, and asking as that of the other. Both are None if no link is cheaper to ask.
     """
-    cells, thresholds = room[:2]
-    n, slope = len(cells), _slope(graph, chains, precision)
-    stream = load_stream(chains.streams, chains.words)
-    if chains.memory[0, 0] == 0:
-        drawn, stream = draw_below(stream, n)
-        chains.memory[0, 0] = first(drawn) + 1
-    i = np.uint64(site[chains.memory[0, 0] - 1])
-    while allowed and place[0] < len(record.slots):
-        if place[1] == 0:
-            coins, stream = draw(stream)
-            place[1], place[2] = n - 1 + first(coins >> 31) + (first(coins >> 30) & 1), 0
-        steps, change = min(allowed, place[1]), place[2]
-        # The neighbours of i learn of its flip only after the next site is chosen, so that the
-        # choice need not wait for them. Until then each is owed `push` times its coupling.
-        push = 0
-        for _ in range(steps):
-            start, stop = span(graph, i)
-            # A uniform neighbour accepted with probability pⱼ is an exact draw from eq. (64).
-            j, tries = _NOBODY, np.int64(stop - start) if reading <= _HESITANT else 0
-            while j == _NOBODY and tries > 0:
-                tries -= _TRIES
-                for _ in range(_TRIES):
-                    random, stream = draw(stream)
-                    scaled = np.uint64(first(random)) * (stop - start)
-                    k = start + (scaled >> _HALF)
-                    other = np.uint64(graph.sources[k])
-                    cell = cells[other] + push * _coupling(graph, precision, k)
-                    takes = _wants_to_flip(graph.fields, thresholds, slope, cell, np.uint32(scaled))
-                    j ^= (j ^ other) & np.uint64(-np.int64(takes))
-            if j != _NOBODY:
-                prefetch(graph.sources, graph.starts[j])
-                prefetch(graph.sources, graph.starts[j + ONE])
-            _tell_neighbours(graph, cells, precision, i, push)
-            if j == _NOBODY:
-                j, stream = _weigh(graph, room, slope, reading, i, stream)
-            i, cell, flips = j, cells[j], True
-            if reading == _HESITANT:
-                random, stream = draw(stream)
-                flips = _wants_to_flip(graph.fields, thresholds, slope, cell, first(random))
-            cells[i] = cell ^ flips
-            change += flips * _aligned(cell)
-            push = flips * (8 * (cell & 1) - 4)
-        _tell_neighbours(graph, cells, precision, i, push)
-        allowed, place[1], place[2] = allowed - steps, place[1] - steps, change
-        if place[1] == 0:
-            for k in range(np.uint64(n)):
-                chains.words[k] = cells[k] & 1
-            chains.energy[0] += change * (2 * unit(graph) / precision)
-            record_sweep(record, place[0], chains)
-            place[0] += 1
-    chains.memory[0, 0] = order[i] + 1
-    store_stream(chains.streams, stream)
+    if graph.most < _HUB:
+        return None, None
+    degrees = np.diff(graph.starts).astype(np.int64)
+    own, other = np.repeat(degrees, degrees), degrees[graph.sources]
+    asked = other >= np.maximum(_HUB, _ASKING * own)
+    if not asked.any():
+        return None, None
+
+    def links(kept: Any) -> Any:
+        starts = np.r_[0, np.cumsum(kept)][graph.starts].astype(np.uint32)
+        return starts, graph.sources[kept], np.flatnonzero(kept)
+
+    return links(own < np.maximum(_HUB, _ASKING * other)), links(asked)

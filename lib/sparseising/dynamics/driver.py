@@ -17,17 +17,9 @@ from .._cores import available_cores
 from .._progress import progress_bar
 from ..model import Model, require_model
 from . import streams
-from .chains import (
-    MEMORY,
-    SHARED_LANES,
-    Chains,
-    Population,
-    new_chains,
-    new_record,
-    unpack,
-    write_back,
-)
-from .layout import Layout, layout_of
+from .chains import MEMORY, Chains, Members, Population, new_chains, write_back
+from .layout import layout_of
+from .record import new_record
 from .recorder import EXTRAS, Recorder
 from .rule import Advance, Dynamics, require_dynamics
 from .run import Run
@@ -43,7 +35,8 @@ Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]
 
 
 class _Block(NamedTuple):
-    members: NDArray[np.intp]
+    members: Members
+    owners: NDArray[np.intp]  # the replica whose sites each pack visits
     chains: Chains
     advance: Advance
 
@@ -65,9 +58,10 @@ def simulate(
 ) -> Run:
     """Run Markov chains on a model, and record m and e after each sweep.
 
-    All temperatures and replicas advance together in the processor's vector lanes, each with its
-    own random numbers, so 64 chains cost only a few times as much as one. The result depends on
-    the arguments and the seed, never on `threads` or on the processor.
+    Replicas are independent. Chains that visit the same sites advance together in the processor's
+    vector lanes, where 64 cost a few times as much as one. Those are all the chains in sweep order,
+    and the temperatures of each replica in random order. The result depends on the arguments and
+    the seed, never on `threads` or on the processor.
 
     Parameters
     ----------
@@ -76,7 +70,7 @@ def simulate(
     sweeps
         The number of recorded sweeps. A sweep is n attempted updates.
     dynamics
-        The update rule. See `Glauber` for what chains share when sites are drawn at random.
+        The update rule. For averages in equilibrium, ``Glauber("sweep")`` is the fastest.
     replicas
         The number of chains at each β: 4 by default, or as many as the run that is resumed.
     burn_in
@@ -115,21 +109,18 @@ def simulate(
     if replicas is None:
         replicas = start.spins.shape[-2] if isinstance(start, Run) else 4
     shape = (*betas.shape, _checks.integer("replicas", replicas, least=1))
-    recorder = Recorder(model, shape, sweeps, snapshots, record)
-    parts = dynamics.blocks(betas, shape[-1], threads)
+    layout = layout_of(model)
+    recorder = Recorder(model, layout, shape, sweeps, snapshots, record)
+    parts = dynamics.blocks(layout, betas, shape[-1], threads)
     everyone = _population(model, betas, shape, dynamics, start, rng)
 
-    layout = layout_of(model)
-    work = (model.n + len(layout.graph.sources)) * len(parts)
+    work = layout.work * sum(map(len, parts))
     threads = min(threads, len(parts)) if work * (burn_in + sweeps) > _LEAST_THREADED_WORK else 1
-    # A lone chain has a kernel of its own, except that weights add up faster in vector lanes. One
-    # left over from a split must not take it, since the split depends on the threads.
-    lone = math.prod(shape) == 1 and layout.kind != "weighted"
-    least_width = 1 if lone else min(dynamics.lanes, 8)
 
-    def begin(members: NDArray[np.intp]) -> _Block:
-        chains = new_chains(layout, everyone, members, least_width)
-        return _Block(members, chains, dynamics.prepare(layout, chains, burn_in))
+    def begin(members: Members) -> _Block:
+        owners = members[:, 0] % (1 if dynamics.share_sites else shape[-1])
+        chains = new_chains(layout, everyone, members, owners)
+        return _Block(members, owners, chains, dynamics.prepare(layout, chains, burn_in))
 
     over = threading.Event()
     bar = progress_bar(burn_in + sweeps, "sweep", progress)
@@ -137,10 +128,9 @@ def simulate(
         blocks = list(map_(begin, parts))
         length = _FIRST_CHUNK_WORK * threads // work
         for first, size in _chunks(burn_in, sweeps, length, recorder.longest_chunk):
-            _advance(layout, blocks, recorder, first, size, map_, over)
+            _advance(blocks, recorder, first, size, map_, over)
             report(burn_in + first + size)
-        list(map_(lambda b: write_back(layout, b.chains, b.members, everyone), blocks))
-    everyone.streams[:, -SHARED_LANES:] = blocks[0].chains.shared
+        list(map_(lambda b: write_back(layout, b.chains, b.members, b.owners, everyone), blocks))
 
     arrays = recorder.arrays()
     extras = {name: arrays.pop(name) for name in EXTRAS if name in arrays}
@@ -156,15 +146,17 @@ def _population(
 ) -> Population:
     """Draw the random streams and the initial states, or take them over from an earlier run."""
     generator, count = _checks.generator(rng), math.prod(shape)
-    states = streams.seed(generator, count + SHARED_LANES)
-    memory = np.zeros((MEMORY, count), dtype=np.int64)
+    size = count + streams.SITE_LANES * shape[-1]
+    states, memory = streams.seed(generator, size), np.zeros((MEMORY, count), dtype=np.int64)
     if isinstance(start, Run):
         earlier = start._population
-        if earlier.streams.shape == states.shape:
-            # A seed is mixed in, not swapped in, so that a reused seed does not repeat its noise.
-            states = earlier.streams.copy() if rng is None else states + earlier.streams
-            if start.dynamics == rule:
-                memory = earlier.memory.copy()
+        inherited = earlier.streams
+        if inherited.shape != states.shape:
+            inherited = streams.seed(np.random.default_rng(inherited.ravel()), size)
+        # A seed is mixed in, not swapped in, so that a reused seed does not repeat its noise.
+        states = inherited.copy() if rng is None else states + inherited
+        if start.dynamics == rule and earlier.memory.shape == memory.shape:
+            memory = earlier.memory.copy()
         start = start.spins
     spins = initial_spins(model, start, shape, generator).reshape(count, model.n)
     return Population(spins, np.repeat(betas, shape[-1]), states, memory)
@@ -187,7 +179,6 @@ def _chunks(burn_in: int, sweeps: int, length: int, longest: int) -> Iterator[tu
 
 
 def _advance(
-    layout: Layout,
     blocks: list[_Block],
     recorder: Recorder,
     first: int,
@@ -196,22 +187,25 @@ def _advance(
     over: threading.Event,
 ) -> None:
     """Take every block through one chunk of sweeps, unless the call is `over` before that."""
-    n, keep = len(layout.order), recorder.keep(first, size)
-    states = np.empty((math.prod(recorder.shape), keep.sum(), n), dtype=np.int8)
+    keep, sites = recorder.keep(first, size), recorder.sites
+    rows = np.empty((math.prod(recorder.shape), keep.sum(), len(sites) // 8), dtype=np.uint8)
 
     def advance(block: _Block) -> None:
-        record = new_record(block.chains, n, keep)
+        record = new_record(*block.chains.energy.shape, keep, sites)
         for _ in block.advance(record) or ():
             if over.is_set():
                 return
+        used = slice(block.members.shape[1])
         if first >= 0:
-            recorder.add_series(block.members, first, record.spin_sums, record.energies)
-        if states.size:
-            unpack(layout, record.states, block.members, states)
+            recorder.add_series(
+                block.members, first, record.spin_sums[..., used], record.energies[..., used]
+            )
+        if rows.size:
+            rows[block.members] = record.rows[:, :, used].swapaxes(1, 2)
 
     list(map_(advance, blocks))
-    if states.size:
-        recorder.add_states(first, size, states)
+    if rows.size:
+        recorder.add_rows(first, size, rows)
 
 
 @contextmanager

@@ -1,72 +1,132 @@
-"""The sweep that all single-flip rules share, at every number of lanes.
+"""What the rules that flip one spin at a time have in common."""
 
-A rule is a NamedTuple of its parameters with an overload of `decide`.
-"""
-
-import functools
-from collections.abc import Callable
-from typing import Any
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba.extending import overload
-from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import inline, kernel_family
-from .._memory import prefetch
-from .chains import SHARED_LANES, Chains, Record, record_sweep, variant
-from .lanes import astype, load, store, view, where
-from .layout import CACHE, Graph, Layout
-from .rule import Advance
-from .sites import ONE, alignment, flip, source_sums, unit, zero_alignment
-from .streams import draw, draw_below, load_stream, store_stream
+from .._kernel import kernel_family
+from .._vector import Array, Value, constant, loop, traced
+from .chains import Chains, Members
+from .decision import Odds, odds
+from .layout import Graph, Layout
+from .record import Record, record_sweep
+from .rule import Advance, Dynamics
+from .sites import source_sum, unit
+from .streams import SITE_LANES
+from .sweep import AHEAD, sweep, vector_width
 
-_AHEAD = 16  # how many updates ahead a random site is prefetched
-_ROUNDER = 1.5 * 2**23  # adding this to a float32 leaves the nearest integer in its low bits
-
-
-def decide(rule: Any, graph: Graph, words: Any, i: Any, aligned: Any, random: Any) -> Any:
-    """Return the mask of lanes in which site i flips, given 32 random bits for each."""
-    raise TypeError("decide runs only inside kernels")
+_LARGEST_BLOCK = 2**23  # sites and neighbours in one sweep, which Ctrl-C cannot interrupt
+_ORDERED = 0.6  # of the lowest conceivable energy; see `flip_sweeps`
+_LEAST_TRACKED = 8  # sweeps that repay counting the `sums`
 
 
-def decides_for(rule_type: type) -> Callable[[Any], None]:
-    """Register a function as the `decide` of one type of rule."""
+@dataclass(frozen=True, repr=False)
+class SingleFlip(Dynamics):
+    """A rule whose updates each offer to flip one spin."""
 
-    def register(function: Any) -> None:
-        @overload(decide, strict=False, jit_options={"forceinline": True, "_nrt": False})
-        def choose(rule: Any, graph: Any, words: Any, i: Any, aligned: Any, random: Any) -> Any:
-            return function if rule.instance_class is rule_type else None
+    share_sites: bool = dataclasses.field(default=False, kw_only=True)
 
-    return register
+    def __post_init__(self) -> None:
+        if not isinstance(self.share_sites, bool | np.bool_):
+            raise TypeError(f"share_sites must be True or False, got {self.share_sites!r}")
+
+    def __repr__(self) -> str:
+        shared, *own = (f"{f.name}={getattr(self, f.name)!r}" for f in dataclasses.fields(self))
+        return f"{type(self).__name__}({', '.join(own + [shared] * bool(self.share_sites))})"
+
+    @property
+    def at_random(self) -> bool:
+        """Whether sites are drawn at random."""
+        return True
+
+    def blocks(self, layout: Layout, beta: Floats, replicas: int, threads: int) -> list[Members]:
+        if self.share_sites or not self.at_random:
+            return super().blocks(layout, beta, replicas, threads)
+        # The chains of a pack visit the same sites, so each replica gets packs of its own.
+        scans = super().blocks(layout, beta, 1, math.ceil(threads / replicas))
+        least = math.ceil(replicas * layout.work / _LARGEST_BLOCK)
+        count = min(math.ceil(least / threads) * threads, replicas)
+        stacks = np.array_split(np.arange(replicas)[:, None], count)
+        return [scan * replicas + stack for scan in scans for stack in stacks]
 
 
-def flip_sweeps(layout: Layout, chains: Chains, rule: Any, random_order: bool) -> Advance:
+class Local(NamedTuple):
+    """How `sweep` decides when the cost of a flip is its ΔH. Other rules have the same names."""
+
+    odds: Odds
+    free: int  # the first sites, this many, take the offset 1
+
+    def updates(self, graph: Any, i: Value) -> Value:
+        """Whether site i is ever updated."""
+        return constant(True, bool)
+
+    def cost(self, graph: Any, words: Array, i: Value, aligned: Value) -> Value:
+        """What `odds.scale` multiplies to give βΔH."""
+        return aligned
+
+
+def local_rule(graph: Graph, beta: Floats, offset: Any = 1, free: int = 0) -> Local:
+    """Return the rule that flips with probability min(1, 1/(offset + exp(βΔH))) in each lane."""
+    lanes = np.arange(vector_width(graph, len(beta))) % len(beta)
+    offsets = np.broadcast_to(offset, beta.shape)[lanes]
+    return Local(odds(2 * unit(graph) * beta[lanes], offsets, int(graph.most)), free)
+
+
+def visited_graph(layout: Layout, at_random: bool) -> Graph:
+    """The form of the graph that suits an order of visits."""
+    return layout.padded if at_random else layout.graph
+
+
+def flip_sweeps(layout: Layout, chains: Chains, rule: Any, at_random: bool) -> Advance:
     """What a single-flip rule returns from `prepare`."""
-    sites = np.zeros(len(layout.order) + SHARED_LANES + _AHEAD, np.uint32) if random_order else None
-    name = f"{type(rule).__name__}_{variant(layout, chains)}_{'random' if random_order else 'all'}"
-    lanes, n = len(chains.beta), len(layout.order)
-    graph = layout.padded if random_order and lanes <= 16 else layout.graph
-    dense = len(layout.graph.sources) >= 8 * n
-    if lanes > 1 or not dense or graph.has_terms or graph.weights is not None:
-        return functools.partial(_sweeps(name), graph, chains, rule, sites)
-
-    # Where a lone chain is so ordered that few spins flip, telling the neighbours of each flip is
-    # cheaper than asking them at each update. The sums are exact, so the trajectory is the same.
-    sums = None
+    graph, n = visited_graph(layout, at_random), len(layout.order)
+    lone = len(chains.beta) == 1 and graph.runs is None
+    can_track = lone and graph.has_terms is None and graph.weights is None
 
     def advance(record: Record) -> None:
-        nonlocal sums
-        if chains.energy[0] > -0.6 * layout.strength:
-            sums = None
-            return _sweeps(name)(graph, chains, rule, sites, record)
-        if sums is None:
-            sums = source_sums(variant(layout, chains))(layout.graph, chains.words)
-        return _sweeps(f"{name}_sums")(
-            layout.graph._replace(sums=sums), chains, rule, sites, record
-        )
+        sites = np.zeros(n + SITE_LANES + AHEAD, np.uint32) if at_random else None
+        # Where a lone chain is so ordered that few spins flip, telling the neighbours of each flip
+        # is cheaper than asking them at each update. The sums are exact, so nothing else changes.
+        tracks = can_track and len(record.slots) >= _LEAST_TRACKED
+        if tracks and chains.energy.mean() < -_ORDERED * layout.strength:
+            sums = np.empty(n, graph.most.dtype)
+            _sweeps(layout.graph._replace(runs=None, sums=sums), chains, rule, sites, record)
+        else:
+            _sweeps(graph, chains, rule, sites, record)
 
     return advance
+
+
+@traced()
+def _sweep_packs(graph: Any, block: Any, rule: Any, sites: Any, record: Any) -> None:
+    n = graph.starts.shape[0] - 1
+    for k in loop(0, block.words.shape[0]):
+        chains = block.pack(k)
+        if graph.sums is not None:
+            for i in loop(0, n):
+                graph.sums.store(i, source_sum(graph, chains.words, i))
+        for number in loop(0, record.slots.shape[0]):
+            sweep(graph, chains, rule, sites)
+            record_sweep(record.pack(k), number, chains, n)
+
+
+@kernel_family
+def _sweeps(graph: Graph, chains: Chains, rule: Any, sites: Any, record: Record) -> None:
+    _sweep_packs(graph, chains, rule, sites, record)
+
+
+def never_rejects(strength: float, beta: Any) -> Any:
+    """The offset of a Metropolis-like rule: 1 where it would refuse hardly any flip."""
+    return 1.0 * (beta * strength < 0.01)
+
+
+def acceptance(offset: Any, beta_cost: Floats) -> Floats:
+    """The probability of a flip that costs βΔH."""
+    return 1 / np.maximum(1, offset + np.exp(np.minimum(beta_cost, 700)))
 
 
 def flip_matrix(probabilities: Floats, order: Any = None) -> Floats:
@@ -84,75 +144,3 @@ def flip_matrix(probabilities: Floats, order: Any = None) -> Floats:
         moved = matrix * probabilities[:, i]
         matrix += moved[:, states ^ (1 << i)] - moved
     return matrix
-
-
-@inline
-def exp2(x: Any) -> Any:
-    """2^x for float32 lanes, to a relative 3e-7, saturating at 2^±60."""
-    x = where(x < 60, x, 60)
-    x = where(x > -60, x, -60)
-    rounded = x + _ROUNDER
-    f = x - (rounded - _ROUNDER)
-    square = f * f
-    low, middle = 1 + f * 0.69314700, 0.24022242 + f * 0.05550733
-    power = low + square * (middle + square * (0.00967151 + f * 0.00132647))
-    return view(view(power, np.int32) + (view(rounded, np.int32) << 23), np.float32)
-
-
-@inline
-def accepts(random: Any, offset: Any, log2_weight: Any) -> Any:
-    """Decide with 32 random bits, with probability min(1, 1/(offset + 2^log2_weight))."""
-    uniform = astype(view((random >> 1) | 1, np.int32), np.float32)  # in (0, 2³¹]
-    return uniform * (offset + exp2(log2_weight)) < 2.0**31
-
-
-@inline
-def _prefetch_row(values: Any, start: Any, end: Any) -> None:
-    if values is not None:
-        prefetch(values, start)
-        prefetch(values, (start + end) >> ONE)
-        prefetch(values, end - ONE)
-
-
-@inline
-def sweep_once(graph: Graph, chains: Chains, rule: Any, sites: NDArray[np.uint32] | None) -> None:
-    """Make n updates: in order, or at random if `sites` gives room for drawing them."""
-    words, n = chains.words, len(graph.starts) - 1
-    if sites is not None:
-        shared = load_stream(chains.shared, np.uint16(0))  # SHARED_LANES sites at a time
-        for k in range(0, n, SHARED_LANES):
-            drawn, shared = draw_below(shared, n)
-            store(sites, k, drawn)
-        store_stream(chains.shared, shared)
-
-    stream = load_stream(chains.streams, words)
-    change = zero_alignment(graph, words)
-    far = graph.ordinary is None and len(words) * max(len(chains.beta) // 8, 1) > CACHE
-    for step in range(np.uint64(n)):
-        i = np.uint64(step)
-        if sites is not None:
-            i = np.uint64(sites[step])
-            prefetch(graph.starts, sites[step + np.uint64(_AHEAD)])
-            prefetch(graph.stops, sites[step + np.uint64(_AHEAD)])
-            soon = np.uint64(sites[step + np.uint64(_AHEAD // 2)])
-            _prefetch_row(graph.sources, graph.starts[soon], graph.starts[soon + ONE])
-            _prefetch_row(graph.weights, graph.starts[soon], graph.starts[soon + ONE])
-        if far:  # the words themselves miss the cache
-            ahead = np.uint64(min(step + 4, n - 1) if sites is None else sites[step + 4])
-            for k in range(np.uint64(graph.starts[ahead]), np.uint64(graph.starts[ahead + ONE])):
-                prefetch(words, graph.sources[k])
-        aligned = alignment(graph, words, i)
-        random, stream = draw(stream)
-        flips = decide(rule, graph, words, i, aligned, random)
-        flip(graph, words, i, flips)
-        change = change + where(flips, aligned, 0)
-    store_stream(chains.streams, stream)
-    energy = load(chains.energy, 0, words) + astype(change, np.float64) * (2 * unit(graph))
-    store(chains.energy, 0, energy)
-
-
-@kernel_family
-def _sweeps(graph: Graph, chains: Chains, rule: Any, sites: Any, record: Record) -> None:
-    for sweep in range(len(record.slots)):
-        sweep_once(graph, chains, rule, sites)
-        record_sweep(record, sweep, chains)

@@ -1,6 +1,5 @@
-"""A model as the kernels see it: sites sorted by degree, each with the list of words it reads."""
+"""A model as the kernels see it: sites in sweep order, each with the list of words it reads."""
 
-import itertools
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -13,34 +12,43 @@ from .._hypergraph import Group, count_degrees
 from .._kernel import kernel
 from ..model import Model
 
+BATCH = 64  # sites whose random numbers are drawn together
+
 _MISPREDICTION = 24
-MOST_IN_A_BYTE = 127  # spins that an int8 can add up
-CACHE = 2**21  # bytes
+_SHORT_RUN, _LONG_RUN = (
+    4,
+    16,
+)  # mean lengths below which runs do not pay, and above which they do in full
 
 
 class Graph(NamedTuple):
-    """Site i reads the words ``sources[starts[i] : stops[i]]``, with one weight each.
+    """Site i reads the words ``sources[starts[i] : starts[i + 1]]``, with one coupling each.
 
     With pairs only, these are the words of its neighbours. Otherwise (`has_terms`) each edge has a
-    word of its own, after those of the n sites, that holds the product of its spins; a site reads
-    those of its edges and toggles them when it flips. Either way the cost is linear in the degree.
+    word of its own that holds the product of its spins; a site reads those of its edges and toggles
+    them when it flips. Either way the cost is linear in the degree.
 
-    Any entries from ``stops[i]`` to ``starts[i + 1]`` are padding: they point to the last word,
-    which stays up, and have weight zero.
+    The words of the n sites come first, and those of the edges next. Each kind is followed by
+    `BATCH` blank words, which stay up, so that several words can be read at once.
+
+    Kernels are compiled for the types of these fields, so one that is None costs them nothing.
     """
 
     starts: NDArray[np.uint32]
-    stops: NDArray[np.uint32]
     sources: NDArray[np.uint32]
-    has_terms: bool
-    coupling: float  # the coupling of every edge, if `weights` is None
+    has_terms: bool | None  # True or None
+    most: np.signedinteger[Any]  # the largest degree, in the narrowest type that holds it
+    coupling: float  # the size of every coupling, if `weights` is None
+    negated: NDArray[np.uint8] | None  # in that case, 255 where the coupling is negative, else 0
     weights: Floats | None
     fields: Floats | None  # None only if `weights` is None and all fields are zero
-    # True for equal pairs with no hub that fit in the cache, else None. The type tells the compiler
-    # to drop the tests for the other cases, which cost a lone chain a tenth of its time.
-    ordinary: bool | None
+    # The first site of each *run*, and then n. No two sites of a run share an edge, so they can be
+    # updated at once. None where runs are too short to pay.
+    runs: NDArray[np.uint32] | None
+    # Where each row ends, if it is padded up to the next with a blank word of no weight.
+    stops: NDArray[np.uint32] | None = None
     # For one chain: Σσ over each site's sources, kept current.
-    sums: NDArray[np.int32] | None = None
+    sums: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +62,12 @@ class Layout:
     free: int  # the first sites, this many, have no edge and no field
     energy_up: float  # H with all spins up
     strength: float  # Σ|J| + Σ|h|
-    kind: str  # names the types in `graph`, for `kernel_family`
     cache: dict[str, Any]  # shared by the layouts of one topology
+
+    @property
+    def work(self) -> int:
+        """The sites and neighbours that a sweep visits."""
+        return len(self.order) + len(self.graph.sources)
 
     @cached_property
     def padded(self) -> Graph:
@@ -64,29 +76,30 @@ class Layout:
         At a random site the degree is unpredictable, and a mispredicted loop costs as much as
         reading `_MISPREDICTION` more words.
         """
-        graph = self.graph
+        graph, n = self.graph, len(self.order)
+        degrees = np.diff(graph.starts)
         if "padding" not in self.cache:
-            degrees = graph.stops - graph.starts[:-1]
             shorter = np.cumsum(np.bincount(degrees))  # rows of at most 0, 1, 2, ... entries
             length = np.argmin(np.cumsum(shorter) - (1 + _MISPREDICTION) * shorter)
             starts = np.r_[0, np.cumsum(np.maximum(degrees, length))].astype(np.uint32)
-            self.cache["padding"] = starts, _padded(graph, starts, graph.sources, self.words - 1)
+            self.cache["padding"] = starts, _padded(degrees, starts, graph.sources, n)
         starts, sources = self.cache["padding"]
-        stops = starts[:-1] + (graph.stops - graph.starts[:-1])
-        weights = None if graph.weights is None else _padded(graph, starts, graph.weights, 0)
-        return graph._replace(starts=starts, stops=stops, sources=sources, weights=weights)
+        return graph._replace(
+            starts=starts,
+            stops=starts[:-1] + degrees,
+            sources=sources,
+            negated=_padded(degrees, starts, graph.negated, 0),
+            weights=_padded(degrees, starts, graph.weights, 0),
+            runs=None,
+        )
 
 
-def _padded(graph: Graph, starts: NDArray[np.uint32], values: Any, filler: float) -> Any:
-    if starts[-1] == len(values):
+def _padded(degrees: Any, starts: NDArray[np.uint32], values: Any, filler: int) -> Any:
+    if values is None or starts[-1] == len(values):
         return values
+    stretches = np.column_stack([degrees, np.diff(starts) - degrees]).ravel()
     padded = np.full(starts[-1], filler, dtype=values.dtype)
-    degrees = graph.stops - graph.starts[:-1]
-    # Sites are sorted by degree, so those of one degree form a rectangle.
-    edges = np.r_[0, np.flatnonzero(np.diff(degrees)) + 1, len(degrees)]
-    for first, last in itertools.pairwise(edges):
-        rows = values[graph.starts[first] : graph.starts[last]].reshape(last - first, -1)
-        padded[starts[first] : starts[last]].reshape(len(rows), -1)[:, : rows.shape[1]] = rows
+    padded[np.repeat(np.tile([True, False], len(degrees)), stretches)] = values
     return padded
 
 
@@ -96,6 +109,7 @@ class _Topology(NamedTuple):
     starts: NDArray[np.uint32]
     sources: NDArray[np.uint32]
     edges: NDArray[np.uint32]  # the edge behind each source; empty unless asked for
+    runs: NDArray[np.uint32]
     terms: int
 
 
@@ -119,12 +133,13 @@ def _build(model: Model) -> Layout:
         cache, numbers = {}, np.arange(len(couplings))
         links = [Group(numbers[i][couplings[i] != 0], rows[couplings[i] != 0]) for i, rows in links]
     values = [couplings[index] for index, rows in links if len(rows)]
-    coupling = float(values[0][0]) if values else 1.0
-    weighted = any((value != coupling).any() for value in values)
-    key = "weighted topology" if weighted else "topology"
+    coupling = abs(float(values[0][0])) if values else 1.0
+    weighted = any((abs(value) != coupling).any() for value in values)
+    signed = not weighted and any((value < 0).any() for value in values)
+    key = "weighted topology" if weighted or signed else "topology"
     if key not in cache:
-        cache[key] = _topology(model.n, len(couplings), links, weighted)
-    order, site, starts, sources, edges, terms = cache[key]
+        cache[key] = _topology(model.n, len(couplings), links, weighted or signed)
+    order, site, starts, sources, edges, runs, terms = cache[key]
 
     lonely = order[: np.searchsorted(starts, np.uint32(0), side="right") - 1]
     has_field = fields[lonely] != 0
@@ -134,28 +149,41 @@ def _build(model: Model) -> Layout:
         site[order[: len(lonely)]] = np.arange(len(lonely))
     free = len(lonely) - int(has_field.sum())
 
-    kind = "weighted" if weighted else "fields" if fields.any() else "plain"
-    weights = couplings[edges] if weighted else None
-    small = starts[-1] - starts[-2] <= MOST_IN_A_BYTE and 8 * model.n < CACHE
+    most = int(np.diff(starts).max())
     graph = Graph(
         starts,
-        starts[1:],
         sources,
-        terms > 0,
-        coupling,
-        weights,
-        None if kind == "plain" else fields[order],
-        True if small and not (terms or weighted) else None,
+        has_terms=True if terms else None,
+        most=np.min_scalar_type(-most - 1).type(most),
+        coupling=coupling,
+        negated=(couplings < 0)[edges] * np.uint8(255) if signed else None,
+        weights=couplings[edges] if weighted else None,
+        fields=np.r_[fields[order], np.zeros(BATCH)] if weighted or fields.any() else None,
+        runs=runs if len(runs) * _SHORT_RUN <= model.n else None,
     )
     energy_up = -float(couplings.sum() + model.fields.sum())
     strength = float(sum(abs(value).sum() for value in values) + abs(fields).sum())
-    return Layout(graph, order, site, model.n + terms + 1, free, energy_up, strength, kind, cache)
+    words = model.n + terms + 2 * BATCH
+    return Layout(graph, order, site, words, free, energy_up, strength, cache)
 
 
 def _topology(n: int, size: int, links: list[Group], with_edges: bool) -> _Topology:
     degrees = count_degrees(n, links)
-    # Runs of equal degree make the length of the inner loop predictable.
+    # Stretches of equal degree make the length of the inner loop predictable.
     order = np.argsort(degrees.astype(np.min_scalar_type(degrees.max())), kind="stable")
+    found = _arranged(order, degrees, size, links, with_edges)
+    if len(found.runs) * _LONG_RUN < n:
+        return found
+    # Updates of sites that share no edge commute. So it is still the same sweep if each site moves
+    # up to just after the last earlier one that it waits for. On a lattice, runs become diagonals.
+    stages = _stages(found.starts, found.sources, found.terms, False)
+    return _arranged(order[np.argsort(stages, kind="stable")], degrees, size, links, with_edges)
+
+
+def _arranged(
+    order: Any, degrees: Any, size: int, links: list[Group], with_edges: bool
+) -> _Topology:
+    n = len(order)
     site = np.empty(n, dtype=np.uint32)
     site[order] = np.arange(n)
     starts = np.r_[0, np.cumsum(degrees[order])].astype(np.uint32)
@@ -167,9 +195,31 @@ def _topology(n: int, size: int, links: list[Group], with_edges: bool) -> _Topol
     for index, rows in links:
         numbers = np.arange(size if with_edges else 0, dtype=np.uint32)
         numbers = numbers[index] if with_edges else numbers
-        _fill(rows, numbers, -1 if pairs else n + terms, site, free, sources, edges)
+        _fill(rows, numbers, -1 if pairs else n + BATCH + terms, site, free, sources, edges)
         terms += 0 if pairs else len(rows)
-    return _Topology(order, site, starts, sources, edges, terms)
+    firsts = np.flatnonzero(np.diff(_stages(starts, sources, terms, True))) + 1
+    runs = np.union1d(firsts, np.r_[0:n:BATCH, n]).astype(np.uint32)
+    return _Topology(order, site, starts, sources, edges, runs, terms)
+
+
+def _stages(starts: Any, sources: Any, terms: int, in_order: bool) -> NDArray[np.int32]:
+    """Number each site above the earlier ones on its edges and, `in_order`, below no earlier one."""
+    written = np.zeros(len(starts) + BATCH + terms, np.int32)
+    _number(starts, sources, terms > 0, in_order, written)
+    return written[: len(starts) - 1]
+
+
+@kernel
+def _number(starts: Any, sources: Any, has_terms: bool, in_order: bool, written: Any) -> None:
+    """Leave in `written` the stage that last changes each word."""
+    stage = 0
+    for i in range(len(starts) - 1):
+        stage = stage if in_order else 1
+        for k in range(starts[i], starts[i + 1]):
+            stage = stage if stage > written[sources[k]] else written[sources[k]] + 1
+        written[i] = stage
+        for k in range(starts[i], starts[i + 1] if has_terms else 0):
+            written[sources[k]] = stage
 
 
 @kernel

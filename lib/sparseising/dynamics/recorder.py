@@ -9,12 +9,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _checks
+from .._kernel import kernel
+from .._vector import Array, Value, loop, traced
 from ..model import Model
 from ..stats.estimates import from_sources
+from .chains import Members
+from .layout import Layout
+from .record import ROW_STEP, Rows, as_spins
+from .words import count_down
 
 EXTRAS = ("spin_means", "class_magnetization", "overlap")
 _SPIN_SAMPLES = 16
-_BUFFER = 2**24  # bytes of states held at once
+_BUFFER = 2**24  # bytes of rows held at once
 
 
 class Recorder:
@@ -24,36 +30,64 @@ class Recorder:
     """
 
     def __init__(
-        self, model: Model, shape: tuple[int, ...], sweeps: int, snapshots: int, extras: Any
+        self,
+        model: Model,
+        layout: Layout,
+        shape: tuple[int, ...],
+        sweeps: int,
+        snapshots: int,
+        extras: Any,
     ) -> None:
         names = [extras] if isinstance(extras, str) or not isinstance(extras, Iterable) else extras
         self.extras = {_checks.choice("record", name, EXTRAS) for name in names}
         self.shape, self.sweeps, self.n = shape, sweeps, model.n
         chains = math.prod(shape)
         shapes: dict[str, Any] = {"magnetization": (chains, sweeps), "energy": (chains, sweeps)}
+        classes = None
+        if "class_magnetization" in self.extras:
+            if model.classes is None:
+                raise ValueError("record='class_magnetization' needs a model with classes")
+            classes = model.classes
+        if self.extras or snapshots:
+            self._arrange(layout, classes)
+        else:
+            self.sites = np.empty(0, np.uint32)
+        if classes is not None:
+            shapes["class_magnetization"] = (chains, sweeps, len(self.class_sizes))
         if "spin_means" in self.extras:
             # Few replicas are cut into stretches of time, so that the error has enough samples.
             stretches = min(sweeps, math.ceil(_SPIN_SAMPLES / shape[-1]))
             self.bounds = np.arange(stretches + 1) * sweeps // stretches
-            shapes["spin_means"] = (chains, stretches, model.n)
-        if "class_magnetization" in self.extras:
-            if model.classes is None:
-                raise ValueError("record='class_magnetization' needs a model with classes")
-            self.by_class = np.argsort(model.classes, kind="stable")
-            self.class_sizes = np.unique(model.classes, return_counts=True)[1]
-            shapes["class_magnetization"] = (chains, sweeps, len(self.class_sizes))
+            shapes["spin_means"] = (chains, stretches, len(self.sites))
         if "overlap" in self.extras:
             if shape[-1] < 2:
                 raise ValueError("record='overlap' needs at least 2 replicas, got 1")
             shapes["overlap"] = (*shape[:-1], shape[-1] // 2, sweeps)
         floats = sum(map(math.prod, shapes.values()))
-        _require_memory(8 * floats + chains * (model.n * (2 + snapshots) + 100))
+        _require_memory(8 * floats + chains * (model.n * (2 + snapshots) + 1000))
 
         self.data = {name: np.zeros(size) for name, size in shapes.items()}
         self.snapshots = np.empty((chains, snapshots, model.n), dtype=np.int8)
         self.times = np.arange(1, snapshots + 1) * sweeps // max(snapshots, 1) - 1
-        keeps_states = self.extras or snapshots
-        self.longest_chunk = max(1, _BUFFER // (chains * model.n)) if keeps_states else sweeps
+        self.longest_chunk = max(1, 8 * _BUFFER // (chains * len(self.sites) or 1))
+
+    def _arrange(self, layout: Layout, classes: NDArray[Any] | None) -> None:
+        """Choose the `sites` of the rows: by class, each padded with a blank to whole integers."""
+        number = (
+            np.zeros(self.n, int) if classes is None else np.unique(classes, return_inverse=True)[1]
+        )
+        self.class_sizes = np.bincount(number)
+        padding = -self.class_sizes % ROW_STEP
+        skipped = np.cumsum(padding) - padding
+        self.class_starts = (np.cumsum(self.class_sizes) - self.class_sizes + skipped) // ROW_STEP
+        self.places = skipped[number]  # of each spin in a row
+        self.places[np.argsort(number, kind="stable")] += np.arange(self.n)
+        self.sites = np.full(self.n + padding.sum(), self.n, np.uint32)
+        self.sites[self.places] = layout.site
+
+    def _by_spin(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Pick the spins out of a last axis that follows the `sites`."""
+        return values[..., : self.n] if len(self.class_sizes) == 1 else values.take(self.places, -1)
 
     def keep(self, first: int, count: int) -> NDArray[np.bool_]:
         """Mark the sweeps of a chunk whose states are needed."""
@@ -61,28 +95,31 @@ class Recorder:
         keep[self.times[self._snapshots_in(first, count)] - first] = True
         return keep
 
-    def add_series(self, chains: NDArray[np.intp], first: int, sums: Any, energies: Any) -> None:
-        """Store the totals of one block, each of shape (sweeps, lanes)."""
+    def add_series(self, members: Members, first: int, sums: Any, energies: Any) -> None:
+        """Store the totals of one block, each of shape (packs, sweeps, chains in each)."""
+        chunk = slice(first, first + sums.shape[1])
         for name, totals in [("magnetization", sums), ("energy", energies)]:
-            self.data[name][chains, first : first + len(totals)] = totals.T[: len(chains)] / self.n
+            self.data[name][members, chunk] = totals.swapaxes(1, 2) / self.n
 
-    def add_states(self, first: int, count: int, states: NDArray[np.int8]) -> None:
-        """Use the states of all chains that `keep` marked, of shape (chains, kept, n)."""
+    def add_rows(self, first: int, count: int, rows: Rows) -> None:
+        """Use the rows of all chains that `keep` marked, of shape (chains, kept, bytes)."""
         taken, chunk = self._snapshots_in(first, count), slice(first, first + count)
-        self.snapshots[:, taken] = states[:, self.times[taken] - first] if self.extras else states
+        shown = rows[:, self.times[taken] - first] if self.extras else rows
+        self.snapshots[:, taken] = self._by_spin(as_spins(shown, len(self.sites)))
+        bits = rows.view(np.uint64)
         if "spin_means" in self.extras:
-            cuts = np.clip(self.bounds - first, 0, count)
-            for k in np.flatnonzero(np.diff(cuts)):
-                part = states[:, cuts[k] : cuts[k + 1]]
-                self.data["spin_means"][:, k] += part.sum(axis=1, dtype=np.int32)
+            _add_spins(bits, np.clip(self.bounds - first, 0, count), self.data["spin_means"])
         if "class_magnetization" in self.extras:
-            starts = np.cumsum(self.class_sizes) - self.class_sizes
-            sums = np.add.reduceat(states.take(self.by_class, -1), starts, axis=-1, dtype=np.int32)
-            self.data["class_magnetization"][:, chunk] = sums / self.class_sizes
+            down = np.add.reduceat(np.bitwise_count(bits), self.class_starts, axis=-1, dtype=int)
+            self.data["class_magnetization"][:, chunk] = (
+                self.class_sizes - 2 * down
+            ) / self.class_sizes
         if "overlap" in self.extras:
-            states = states.reshape(*self.shape, count, self.n)
-            products = states[..., :-1:2, :, :] * states[..., 1::2, :, :]
-            self.data["overlap"][..., chunk] = products.sum(axis=-1, dtype=np.int32) / self.n
+            bits = bits.reshape(*self.shape, count, -1)
+            differ = np.bitwise_count(bits[..., :-1:2, :, :] ^ bits[..., 1::2, :, :])
+            self.data["overlap"][..., chunk] = (
+                self.n - 2 * differ.sum(axis=-1, dtype=int)
+            ) / self.n
 
     def arrays(self) -> dict[str, Any]:
         """Return everything recorded, in the shapes that `Run` documents."""
@@ -91,7 +128,8 @@ class Recorder:
             for name, array in (self.data | {"snapshots": self.snapshots}).items()
         }
         if "spin_means" in arrays:
-            sums, lengths = np.moveaxis(arrays["spin_means"], -1, -3), np.diff(self.bounds)
+            sums = np.moveaxis(self._by_spin(arrays["spin_means"]), -1, -3)
+            lengths = np.diff(self.bounds)
             mean = sums.sum(axis=(-2, -1)) / (self.shape[-1] * self.sweeps)
             deviations = (sums - mean[..., None, None] * lengths) / lengths.mean()
             source = ("spins", self.shape[-1], self.sweeps)
@@ -102,6 +140,23 @@ class Recorder:
 
     def _snapshots_in(self, first: int, count: int) -> slice:
         return slice(*np.searchsorted(self.times, [first, first + count]))
+
+
+@traced()
+def _add_stretch(bits: Array, start: Value, stop: Value, sums: Array) -> None:
+    """Add up the spins of the rows from start to stop, 64 sites at a time."""
+    length = bits.shape[1]
+    for k in loop(0, length):
+        down = count_down(bits.after(k), lambda row: (row * length, None), start, stop, np.int32)
+        sums.add(ROW_STEP * k, stop - start - 2 * down)
+
+
+@kernel
+def _add_spins(bits: NDArray[np.uint64], cuts: NDArray[np.int64], sums: Any) -> None:
+    for chain in range(len(bits)):
+        for k in range(len(cuts) - 1):
+            if cuts[k] < cuts[k + 1]:
+                _add_stretch(bits[chain], cuts[k], cuts[k + 1], sums[chain, k])
 
 
 def _require_memory(needed: int) -> None:

@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from .. import _checks
 from .._checks import Floats
 from ..model import Model, require_model
-from .chains import Chains, Record
+from .chains import Chains, Members
 from .layout import Layout
+from .record import Record
 
 MAX_MATRIX_SPINS = 12
 
@@ -21,19 +22,20 @@ Advance = Callable[[Record], Iterator[None] | None]
 class Dynamics(ABC):
     """An update rule for `simulate`."""
 
-    lanes: ClassVar[int] = 64  # the most chains that one call of its kernel advances
+    lanes: ClassVar[int] = 64  # the most chains in one pack
     boltzmann: ClassVar[bool] = True  # whether its stationary law is exp(−βH)/Z
+    share_sites = False  # whether all replicas draw their sites from the streams of the first
 
     def check(self, model: Model) -> None:  # noqa: B027 (most rules take any model)
         """Raise ValueError, with the reason, if the rule cannot run on this model."""
 
-    def blocks(self, beta: Floats, replicas: int, threads: int) -> list[NDArray[np.intp]]:
+    def blocks(self, layout: Layout, beta: Floats, replicas: int, threads: int) -> list[Members]:
         """Say which chains share a kernel call. Chain k is replica k % replicas of its β."""
         count, lanes = beta.size * replicas, self.lanes
         # Narrow blocks cost more per chain, but can feed more threads.
         while lanes > 16 and lanes // 2 * threads >= count:
             lanes //= 2
-        return [np.arange(first, min(first + lanes, count)) for first in range(0, count, lanes)]
+        return np.split(np.arange(count)[None], np.arange(lanes, count, lanes), axis=1)
 
     @abstractmethod
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:

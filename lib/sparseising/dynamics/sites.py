@@ -1,152 +1,140 @@
-"""What every kernel does at one site: find the cost of a flip, and make it."""
+"""What every kernel does at a site, in traced code: find the cost of a flip, and make it.
+
+Where a function takes a `count`, it serves that many sites from site i on, which must share no
+edge. Their lanes follow one another in one vector.
+"""
 
 from typing import Any
 
 import numpy as np
 from numba import types
-from numba.extending import overload
 
-from .._kernel import inline, kernel_family
-from .lanes import astype, bit_values, bits, first, full, load, store, toggle, where
-from .layout import MOST_IN_A_BYTE, Graph
+from .._vector import (
+    Array,
+    Value,
+    Variable,
+    constant,
+    fence,
+    join,
+    loop,
+    multiply_add,
+    traced,
+    when,
+    where,
+)
+from .words import as_floats, as_mask, count_down, lanes, read, toggle
 
-# Indices are unsigned, so that numba emits no code to wrap negative ones.
-ONE = np.uint64(1)
-_BYTE = np.uint64(MOST_IN_A_BYTE)
+_WEIGHED = 32  # lanes whose float64 sums fit in the registers together
 
 
-@inline
-def span(graph: Graph, i: Any) -> Any:
+def span(graph: Any, i: Value) -> tuple[Value, Value]:
     """The part of `graph.sources` that site i reads."""
-    return np.uint64(graph.starts[i]), np.uint64(graph.stops[i])
+    stop = graph.starts[i + 1] if graph.stops is None else graph.stops[i]
+    return graph.starts[i].astype(np.int64), stop.astype(np.int64)
 
 
-@inline
-def _short_sum(words: Any, sources: Any, start: Any, stop: Any) -> Any:
-    down = full(np.int8(0), words)
-    for k in range(start, stop):
-        down = down + bit_values(words, k if sources is None else sources[k])
-    return astype((stop - start) - down - down, np.int32)
+@traced(types.float64)
+def coupling_at(graph: Any, k: Value) -> Value:
+    """The coupling to ``graph.sources[k]``."""
+    if graph.weights is not None:
+        return graph.weights[k]
+    return graph.coupling * sign_at(graph, k)
 
 
-@inline
-def spin_sum(words: Any, sources: Any, start: Any, stop: Any) -> Any:
-    """Σσ over ``words[sources[start:stop]]``, or ``words[start:stop]`` if `sources` is None.
+def sign_at(graph: Any, k: Value) -> Value:
+    """The sign of that coupling, where all have one size."""
+    return constant(1, np.int8) if graph.negated is None else graph.negated[k].view(np.int8) | 1
 
-    It is counted in bytes, the narrowest and so the fastest lanes, as many at a time as fit.
+
+@traced(types.float64)
+def field_at(graph: Any, i: Value) -> Value:
+    """The field on site i."""
+    return constant(0, np.float64) if graph.fields is None else graph.fields[i]
+
+
+def source_sum(graph: Any, words: Array, i: Value) -> Value:
+    """Σσ over the sources of site i, in integers, or ΣJσ if the couplings differ."""
+    (start, stop), end = span(graph, i), graph.starts[i + 1]
+    if graph.weights is None:
+        dtype = graph.most.dtype
+
+        def term(k: Value) -> tuple[Value, Value | None]:
+            return graph.sources[k], None if graph.negated is None else graph.negated[k]
+
+        down = count_down(words, term, start, end, dtype)
+        return (stop - start).astype(dtype) - down - down
+    width, parts = min(lanes(words), _WEIGHED), []
+    pieces = words.view(f"u{max(width // 8, 1)}")
+    for part in range(lanes(words) // width):
+        down, everything = (Variable(constant(0, np.float64, size)) for size in (width, 1))
+        for k in loop(start, end):
+            piece = pieces[graph.sources[k].astype(np.int64) * (lanes(words) // width) + part]
+            down.value = multiply_add(as_floats(piece, width), graph.weights[k], down.value)
+            everything.value += graph.weights[k]
+        parts.append(multiply_add(down.value, -2, everything.value))
+    return join(parts)
+
+
+def alignment(graph: Any, words: Array, i: Value, total: Value, count: int = 1) -> Value:
+    """σᵢ times its local field, given its `source_sum`. A flip costs twice this times the `unit`.
+
+    It is an integer if all couplings are equal and there are no fields, and else a float64.
     """
-    if stop - start <= _BYTE:
-        return _short_sum(words, sources, start, stop)
-    total = full(np.int32(0), words)
-    for part in range(start, stop, _BYTE):
-        total = total + _short_sum(words, sources, part, min(part + _BYTE, stop))
-    return total
+    own, width = read(words, i, count), total.width
+    pairs = graph.has_terms is None  # the word of an edge has σᵢ in it already
+    if graph.fields is None:
+        return where(as_mask(own, width), -total, total) if pairs else total
+    if graph.weights is None:
+        total = total.astype(np.float64) * graph.coupling
+    field = graph.fields.load(i, count).take(np.arange(width) // lanes(words))
+    if_up = total + field
+    return multiply_add(as_floats(own, width), -2 * (if_up if pairs else field), if_up)
 
 
-@inline
-def _source_sum(graph: Graph, sums: Any, words: Any, i: Any) -> Any:
-    if sums is not None:
-        return load(sums, i, words)
-    (start, stop), end = span(graph, i), np.uint64(graph.starts[i + ONE])
-    if graph.ordinary is None:
-        return spin_sum(words, graph.sources, start, end) - (end - stop)
-    return _short_sum(words, graph.sources, start, end) - (end - stop)
-
-
-def alignment(graph: Graph, words: Any, i: Any) -> Any:
-    """σᵢ times its local field, in units of `unit(graph)`: a flip costs twice this.
-
-    It is an exact int32 if all couplings are equal and there are no fields, and else a float64.
-    """
-    raise TypeError("alignment runs only inside kernels")
-
-
-@overload(alignment, strict=False, jit_options={"forceinline": True, "_nrt": False})
-def _alignment(graph: Any, words: Any, i: Any) -> Any:
-    absent = {name for name, t in zip(graph.fields, graph, strict=True) if t == types.none}
-
-    def plain(graph: Graph, words: Any, i: Any) -> Any:
-        return _times_spin(graph, words, i, _source_sum(graph, graph.sums, words, i))
-
-    def with_fields(graph: Any, words: Any, i: Any) -> Any:
-        total = astype(_source_sum(graph, graph.sums, words, i), np.float64) * graph.coupling
-        h = graph.fields[i]
-        return _times_spin(graph, words, i, total) + where(bits(words, i), -h, h)
-
-    def weighted(graph: Any, words: Any, i: Any) -> Any:
-        down, everything = full(0.0, words), 0.0
-        for k in range(np.uint64(graph.starts[i]), np.uint64(graph.starts[i + ONE])):
-            down = where(bits(words, graph.sources[k]), down + graph.weights[k], down)
-            everything += graph.weights[k]
-        h = graph.fields[i]
-        total = everything - down - down
-        return _times_spin(graph, words, i, total) + where(bits(words, i), -h, h)
-
-    return plain if "fields" in absent else with_fields if "weights" in absent else weighted
-
-
-@inline
-def _times_spin(graph: Graph, words: Any, i: Any, total: Any) -> Any:
-    if graph.ordinary is None and graph.has_terms:  # the word of an edge has σᵢ in it already
-        return total
-    return where(bits(words, i), 0 - total, total)
-
-
-@inline
-def unit(graph: Graph) -> float:
+def unit(graph: Any) -> Any:
     """The energy that an `alignment` of 1 stands for."""
-    return _unit(graph.fields, graph.coupling)
+    return graph.coupling if graph.fields is None else 1.0
 
 
-@inline
-def _unit(fields: Any, coupling: float) -> float:
-    return coupling if fields is None else 1.0
+def flip_edges(graph: Any, words: Array, i: Value, bits: Value) -> None:
+    """Keep the words of the edges, or the `sums`, current after site i has flipped in `bits`."""
+    if graph.has_terms is not None:
+        for k in loop(*span(graph, i)):
+            toggle(words, graph.sources[k], bits)
+    if graph.sums is not None:
+        with when(bits != 0):
+            step = 2 - 4 * read(words, i).astype(np.int8)
+            for k in loop(*span(graph, i)):
+                graph.sums.add(graph.sources[k], step * sign_at(graph, k))
 
 
-@inline
-def flip(graph: Graph, words: Any, i: Any, mask: Any) -> None:
-    """Flip site i in the lanes that `mask` selects."""
-    toggle(words, i, mask)
-    if graph.ordinary is None and graph.has_terms:
-        for k in range(*span(graph, i)):
-            toggle(words, graph.sources[k], mask)
-    _update_sums(graph, graph.sums, words, i, mask)
+class Tally:
+    """Adds up the alignments of the spins that flip, for up to `BATCH` sites between bookings.
 
-
-@inline
-def _update_sums(graph: Graph, sums: Any, words: Any, i: Any, mask: Any) -> None:
-    if sums is not None and first(mask):
-        step = 2 - 4 * first(bit_values(words, i))
-        for k in range(*span(graph, i)):
-            sums[graph.sources[k]] += step
-
-
-@kernel_family
-def source_sums(graph: Graph, words: Any) -> Any:
-    """Compute `Graph.sums` for one chain."""
-    sums = np.empty(len(graph.stops), np.int32)
-    for i in range(np.uint64(len(sums))):
-        store(sums, i, _source_sum(graph, None, words, i))
-    return sums
-
-
-@inline
-def zero_alignment(graph: Graph, words: Any) -> Any:
-    """Zero in each lane, in the type that `alignment` returns."""
-    return alignment(graph, words, np.uint64(0)) * 0
-
-
-@inline
-def write_state(graph: Graph, words: Any, state: Any) -> Any:
-    """Set `words` to the words `state` of the n sites, and return H − H(all up) in each lane.
-
-    It flips its way there from all up, which also sets the words of the edges.
+    Integers can be added for a `group` of sites at once. Floats are added site by site, so that
+    their rounding is the same in a block of any width.
     """
-    for k in range(len(words)):
-        toggle(words, k, bits(words, k))
-    change = zero_alignment(graph, words)
-    for i in range(np.uint64(len(state))):
-        down = bits(state, i)
-        change = where(down, change + alignment(graph, words, i), change)
-        flip(graph, words, i, down)
-    return astype(change, np.float64) * (2 * unit(graph))
+
+    def __init__(self, graph: Any, energy: Array, width: int, group: int = 1) -> None:
+        whole = graph.fields is None
+        self.group = group if whole else 1
+        self._energy, self._unit, self._width = energy, unit(graph), width
+        dtype = f"i{2 * graph.most.dtype.itemsize}" if whole else "f8"
+        self._zero = constant(0, dtype, width * self.group)
+        self._total = Variable(self._zero)
+
+    def add(self, aligned: Value, bits: Value) -> None:
+        """Count the lanes that are set in `bits`."""
+        total = self._total.value
+        if total.dtype.kind == "f":
+            total = multiply_add(as_floats(bits, total.width), aligned, total)
+        else:
+            total += fence(where(as_mask(bits, total.width), aligned, 0)).astype(total.dtype)
+        self._total.value = total
+
+    def book(self) -> None:
+        """Move what has been counted into the energy of each lane."""
+        total, self._total.value = self._total.value, self._zero
+        while (half := total.width // 2) >= self._width:
+            total = total.take(range(half)) + total.take(range(half, 2 * half))
+        self._energy.add(0, total.astype(np.float64) * (2 * self._unit))

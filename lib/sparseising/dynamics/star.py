@@ -6,31 +6,32 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _checks
 from .._checks import Floats
 from .._hypergraph import MAX_INCIDENCES, Generated
+from .._vector import Array, Value, Variable, loop, multiply_add
 from ..enumeration import all_states
 from ..model import Model, require_model
 from .chains import Chains
-from .flipping import accepts, decides_for, flip_matrix, flip_sweeps
-from .lanes import astype, bits, full, load, where
-from .layout import Graph, Layout, layout_of
-from .rule import Advance, Dynamics
-from .single_flip import acceptance, never_rejects
+from .decision import Odds, odds
+from .flipping import SingleFlip, acceptance, flip_matrix, flip_sweeps, never_rejects
+from .layout import Layout, layout_of
+from .rule import Advance
 from .sites import span
+from .words import as_floats, read
 
 MAX_P = 12
 
 
-@dataclass(frozen=True)
-class StarRule(Dynamics):
+@dataclass(frozen=True, repr=False)
+class StarRule(SingleFlip):
     """The Metropolis-like rule of the social paper's eqs. (85)-(86), on an ordinary graph.
 
     A random spin i flips with probability min(1, exp(−βΔe)), where Δe is 2σᵢ times the sum, over
     all sets of p − 1 of its neighbours, of their product. As in the paper, a spin with fewer than
-    p neighbours is never updated. The cost is linear in the degree.
+    p neighbours is never updated. The cost is linear in the degree. Sites are drawn as under
+    `Glauber`, which explains `share_sites`.
 
     For p > 2, Δe is not the change of any energy, so there is no Boltzmann weight, and a run's
     `energy` is just that of the graph's pairs. `hamiltonian` builds the model of eq. (84), which
@@ -49,11 +50,13 @@ class StarRule(Dynamics):
     boltzmann: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "p", _checks.integer("p", self.p, least=2, most=MAX_P))
 
     def check(self, model: Model) -> None:
-        layout = layout_of(model)
-        if layout.graph.has_terms or layout.kind != "plain" or layout.graph.coupling != 1:
+        graph = layout_of(model).graph
+        extras = graph.has_terms, graph.negated, graph.fields
+        if any(extra is not None for extra in extras) or graph.coupling != 1:
             raise ValueError(
                 f"StarRule needs a graph of pairs with coupling 1 and no field, got {model!r}; "
                 "for a true p-spin model use Glauber() or Metropolis()"
@@ -64,8 +67,7 @@ class StarRule(Dynamics):
         self.check(require_model(model))
         layout = layout_of(model)
         starts, neighbours = layout.graph.starts, layout.order[layout.graph.sources]
-        degrees, firsts, counts = np.unique(np.diff(starts), return_index=True, return_counts=True)
-        stars = list(zip(degrees.tolist(), firsts.tolist(), counts.tolist(), strict=True))
+        degrees = np.diff(starts)
         size = self._terms(layout)
         if size * self.p > MAX_INCIDENCES // 10:
             raise ValueError(
@@ -73,9 +75,11 @@ class StarRule(Dynamics):
                 f"{MAX_INCIDENCES // 10 // self.p:,}"
             )
         edges = [np.empty((0, self.p), dtype=np.int32)]
-        for k, first, count in stars:
-            around = neighbours[starts[first] : starts[first + count]].reshape(count, k)
-            members = np.column_stack([layout.order[first : first + count], around])
+        for k in np.unique(degrees).tolist():
+            sites = np.flatnonzero(degrees == k)
+            sites = sites[np.argsort(layout.order[sites])]
+            around = neighbours[starts[sites, None] + np.arange(k)]
+            members = np.column_stack([layout.order[sites], around])
             sets = [(0, *rest) for rest in itertools.combinations(range(1, k + 1), self.p - 1)]
             edges.append(members.astype(np.int32)[:, np.array(sets, int)].reshape(-1, self.p))
         result = Model(model.n, Generated(np.concatenate(edges)), classes=model.classes)
@@ -83,9 +87,9 @@ class StarRule(Dynamics):
         return result
 
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        scale = 2 * chains.beta / math.log(2) / math.factorial(self.p - 1)
-        rule = Star(self.p, scale, self._offset(layout, chains.beta).astype(np.float32))
-        return flip_sweeps(layout, chains, rule, random_order=True)
+        scale = 2 * chains.beta / math.factorial(self.p - 1)
+        rule = Star(odds(scale, self._offset(layout, chains.beta), 0), 0, self.p)
+        return flip_sweeps(layout, chains, rule, at_random=True)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         states, layout = all_states(model.n), layout_of(model)
@@ -109,23 +113,23 @@ class StarRule(Dynamics):
 
 
 class Star(NamedTuple):
-    p: int
-    scale: Floats
-    offset: NDArray[np.float32]
+    """The star rule as `sweep` takes it: see `Local`."""
 
+    odds: Odds
+    free: int
+    p: Any
 
-@decides_for(Star)
-def _star(rule: Star, graph: Graph, words: Any, i: Any, aligned: Any, random: Any) -> Any:
-    start, stop = span(graph, i)
-    degree = np.int64(stop - start)
-    if degree < rule.p:
-        return full(False, words)
-    # Let S_j be j! times the sum over sets of j neighbours. It depends only on their sum h = S_1:
-    # S_{j+1} = h S_j − j (degree − j + 1) S_{j−1}.
-    own = where(bits(words, i), -1.0, 1.0)
-    h = astype(aligned, np.float64) * own
-    previous, current = full(1.0, words), h
-    for j in range(1, rule.p - 1):
-        previous, current = current, h * current - previous * (j * (degree - j + 1))
-    log2_weight = current * own * load(rule.scale, 0, words)
-    return accepts(random, load(rule.offset, 0, words), astype(log2_weight, np.float32))
+    def updates(self, graph: Any, i: Value) -> Value:
+        start, stop = span(graph, i)
+        return stop - start >= self.p
+
+    def cost(self, graph: Any, words: Array, i: Value, aligned: Value) -> Value:
+        # Let S_j be j! times the sum over sets of j neighbours. It depends only on their sum
+        # h = S_1: S_{j+1} = h S_j − j (degree − j + 1) S_{j−1}. So does σᵢ S_j, by linearity.
+        (start, stop), current = span(graph, i), Variable(aligned.astype(np.float64))
+        previous = Variable(multiply_add(as_floats(read(words, i), aligned.width), -2, 1))
+        h = current.value * previous.value
+        for j in loop(1, self.p - 1):
+            following = h * current.value - previous.value * (j * (stop - start - j + 1))
+            previous.value, current.value = current.value, following
+        return current.value

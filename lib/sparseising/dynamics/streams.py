@@ -6,12 +6,17 @@ Between calls the state is a uint32 array of shape (4, lanes). A kernel holds it
 from typing import Any
 
 import numpy as np
+from numba import types
 from numpy.typing import NDArray
 
-from .._kernel import inline
-from .lanes import astype, load, store
+from .._vector import Array, Value, Variable, loop, traced
 
 States = NDArray[np.uint32]
+Stream = tuple[Value, ...]
+
+SITE_LANES = 16  # generators that draw one sequence of sites together
+
+_STREAM = types.UniTuple(types.uint32, 4)
 
 
 def seed(rng: np.random.Generator, count: int) -> States:
@@ -19,35 +24,78 @@ def seed(rng: np.random.Generator, count: int) -> States:
     return rng.integers(1, 2**32, size=(4, count), dtype=np.uint32)
 
 
-@inline
-def load_stream(states: States, word: Any) -> Any:
-    width = states.shape[1]
-    return (
-        load(states, 0, word),
-        load(states, width, word),
-        load(states, 2 * width, word),
-        load(states, 3 * width, word),
-    )
+@traced(_STREAM)
+def load_stream(states: Array, lane: Any) -> Stream:
+    """The generator of one lane."""
+    return tuple(states[k][lane] for k in range(4))
 
 
-@inline
-def store_stream(states: States, stream: Any) -> None:
+@traced()
+def store_stream(states: Array, lane: Any, stream: Stream) -> None:
+    """Put generators back, from `lane` on."""
     for k in range(4):
-        store(states, k * states.shape[1], stream[k])
+        states[k].store(lane, stream[k])
 
 
-@inline
-def draw(stream: Any) -> Any:
+@traced(types.Tuple([types.uint32, _STREAM]))
+def draw(stream: Stream) -> tuple[Value, Stream]:
     """Return 32 random bits per lane, and the advanced stream."""
     a, b, c, d = stream
     ca, db = c ^ a, d ^ b
     return a + d, (a ^ db, b ^ ca, ca ^ (b << 9), (db << 11) | (db >> 21))
 
 
-@inline
-def draw_below(stream: Any, n: int) -> Any:
+@traced(types.Tuple([types.uint32, _STREAM]))
+def draw_below(stream: Stream, n: Value) -> tuple[Value, Stream]:
     """Return a uniform integer in [0, n) per lane, from 64 random bits, and the advanced stream."""
     high, stream = draw(stream)
     low, stream = draw(stream)
-    scaled = astype(high, np.uint64) * n + ((astype(low, np.uint64) * n) >> 32)
-    return astype(scaled >> 32, np.uint32), stream
+    n = n.astype(np.uint32).spread(high.width).astype(np.uint64)
+    scaled = high.astype(np.uint64) * n + ((low.astype(np.uint64) * n) >> 32)
+    return (scaled >> 32).astype(np.uint32), stream
+
+
+class Running:
+    """Some lanes of `states`, held in registers through the loops of a ``with`` block."""
+
+    def __init__(self, states: Array, lane: Any, width: int = 1) -> None:
+        self._place = states, lane
+        self._parts = [Variable(states[k].load(lane, width)) for k in range(4)]
+
+    def __enter__(self) -> "Running":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        store_stream(*self._place, tuple(part.value for part in self._parts))
+
+    def next(self, method: Any = draw, *args: Any) -> Value:
+        """The result of `draw` or `draw_below`."""
+        result, stream = method(tuple(part.value for part in self._parts), *args)
+        for part, value in zip(self._parts, stream, strict=True):
+            part.value = value
+        return result
+
+
+def fill_sites(states: Array, n: Value, sites: Array) -> None:
+    """Draw at least n sites, from `SITE_LANES` generators."""
+    with Running(states, 0, SITE_LANES) as running:
+        for k in loop(0, n, SITE_LANES):
+            sites.store(k, running.next(draw_below, n))
+
+
+def fill_halves(states: Array, width: int, count: Value, out: Array) -> None:
+    """Draw at least `count` rows of 16 random bits for each lane: a draw makes two rows.
+
+    On its own like this, the loop keeps 16 generators in registers.
+    """
+    part = min(width, 16)
+    for lane in loop(0, width, part):
+        with Running(states, lane, part) as running:
+            for row in loop(0, count, 2):
+                random = running.next()
+                if part == 1:
+                    out.store(row, random)
+                    continue
+                halves = random.view(np.uint16)
+                for half in range(2):
+                    out.store((row + half) * width + lane, halves.take(range(half, 2 * part, 2)))

@@ -3,20 +3,23 @@
 import functools
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import inline, kernel_family
-from .chains import WORD_TYPES, Chains, Record, record_sweep, variant
-from .flipping import accepts, sweep_once
-from .lanes import astype, bits, load, roll, store, toggle, where
+from .._kernel import kernel_family
+from .._vector import Array, Value, constant, loop, traced, where
+from . import decision
+from .chains import Chains, Members
+from .flipping import local_rule
 from .layout import Graph, Layout
+from .record import Record, record_sweep
 from .rule import Advance, Dynamics
-from .single_flip import local_rule
-from .streams import draw, load_stream, store_stream
+from .streams import Running
+from .sweep import sweep
+from .words import WORD_TYPES, as_mask, lanes
 
 # The rows of `Chains.memory`. The heading moves with a state; the counts stay with a temperature.
 _HEADING, _SWAPS, _TRIPS = range(3)
@@ -44,7 +47,7 @@ class Tempering(Dynamics):
     ((11,), True)
     """
 
-    def blocks(self, beta: Floats, replicas: int, threads: int) -> list[NDArray[np.intp]]:
+    def blocks(self, layout: Layout, beta: Floats, replicas: int, threads: int) -> list[Members]:
         most = max(WORD_TYPES)
         if beta.ndim != 1 or not 2 <= len(beta) <= most or len(np.unique(beta)) < len(beta):
             raise ValueError(
@@ -53,17 +56,17 @@ class Tempering(Dynamics):
             )
         ladders = np.argsort(beta) * replicas + np.arange(replicas)[:, None]
         together = max(1, min(self.lanes // len(beta), math.ceil(replicas / threads)))
-        return [ladders[k : k + together].ravel() for k in range(0, replicas, together)]
+        return [ladders[k : k + together].reshape(1, -1) for k in range(0, replicas, together)]
 
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
         # Within a ladder β rises from lane to lane, so a fall marks the start of the next.
         gaps = np.diff(chains.beta, append=-1.0)
         rungs = np.arange(len(gaps)) % (np.argmax(gaps < 0) + 1)
-        offers = np.array([(gaps > 0) & (rungs % 2 == parity) for parity in (0, 1)], dtype=np.int8)
-        chains.memory[[_SWAPS, _TRIPS]] = 0
-        sweeps, rule = _sweeps(variant(layout, chains)), local_rule(layout, chains, 1.0)
-        clock = np.array([-burn_in])
-        return functools.partial(sweeps, layout.graph, chains, rule, gaps, offers, clock)
+        offers = [(gaps > 0) & (rungs % 2 == parity) for parity in (0, 1)]
+        swaps = _Swaps(decision.odds(gaps, 0, 0), np.packbits(offers, axis=1, bitorder="little"))
+        chains.memory[:, [_SWAPS, _TRIPS]] = 0
+        rule, clock = local_rule(layout.graph, chains.beta), np.array([-burn_in])
+        return functools.partial(_sweeps, layout.graph, chains, rule, swaps, clock)
 
     def report(self, beta: Floats, memory: NDArray[np.int64], sweeps: int) -> dict[str, Any]:
         memory = memory[:, np.argsort(beta)]
@@ -73,44 +76,75 @@ class Tempering(Dynamics):
         }
 
 
-@inline
-def _exchanged(values: Any, swaps: Any) -> Any:
-    """Swap the value of each lane that `swaps` selects with that of the next lane."""
-    return where(swaps, roll(values, -1), where(roll(swaps, 1), roll(values, 1), values))
+class _Swaps(NamedTuple):
+    """The offers of each lane to swap states with the next."""
+
+    odds: decision.Odds  # their `scale` is the rise in β, or negative at the cold end of a ladder
+    offers: NDArray[np.uint8]  # the bits of the lanes that offer first, then of the others
 
 
-@inline
-def _offer_swaps(chains: Chains, gaps: Floats, offered: Any, counted: int) -> None:
-    words, memory, width = chains.words, chains.memory, len(gaps)
-    energy = load(chains.energy, 0, words)
-    cost = load(gaps, 0, words) * (energy - roll(energy, -1)) * (1 / math.log(2))
-    random, stream = draw(load_stream(chains.streams, words))
-    store_stream(chains.streams, stream)
-    swaps = offered & accepts(random, 0, astype(cost, np.float32))
+def _accepted(swaps: Any, chains: Any, parity: Value) -> Value:
+    """Return the bits of the lanes whose offers are accepted, by the Metropolis rule."""
+    width, free = lanes(chains.words), constant(False, bool)
+    energy = chains.energy.load(0, width)
+    cost = energy - energy.roll(-1)
+    with Running(chains.streams, 0, width) as running:
+        leading = (running.next() >> 16).astype(np.uint16)
+    downhill, w = decision.is_negative(cost), decision.weight(decision.exponent(swaps.odds, cost))
+    live = swaps.offers[parity].load(0, downhill.width, downhill.dtype)
+    against = decision.goes_against(swaps.odds, free, cost, w, leading, chains.streams, live)
+    return decision.flips(swaps.odds, free, downhill & live, against)
 
-    store(chains.energy, 0, _exchanged(energy, swaps))
-    for k in range(len(words)):
-        differ = swaps & (bits(words, k) ^ roll(bits(words, k), -1))
-        toggle(words, k, differ | roll(differ, 1))
-    store(memory, _HEADING * width, _exchanged(load(memory, _HEADING * width, words), swaps))
-    store(memory, _SWAPS * width, load(memory, _SWAPS * width, words) + where(swaps, counted, 0))
 
-    for lane in range(width):
-        if gaps[lane - 1] < 0:  # the hot end
-            memory[_TRIPS, lane] += counted * (memory[_HEADING, lane] == _TO_HOT)
-            memory[_HEADING, lane] = _TO_COLD
-        elif gaps[lane] < 0 and memory[_HEADING, lane] == _TO_COLD:
-            memory[_HEADING, lane] = _TO_HOT
+def _lanes_up(bits: Value) -> Value:
+    """Move the bit of each lane to the next."""
+    return bits << 1 | bits.roll(1) >> 8 * bits.dtype.itemsize - 1
+
+
+def _exchange(values: Array, accepted: Value, width: int) -> None:
+    """Swap the value of each lane that is set in `accepted` with that of the next lane."""
+    old, lower, upper = values.load(0, width), accepted, _lanes_up(accepted)
+    new = where(as_mask(upper, width), old.roll(1), old)
+    values.store(0, where(as_mask(lower, width), old.roll(-1), new))
+
+
+def _exchange_words(words: Array, accepted: Value) -> None:
+    """`_exchange` for every word, 256 bits at a time."""
+    count = max(32 // words.dtype.itemsize, 1)
+    upper = _lanes_up(accepted).take(list(range(accepted.width)) * count)
+    for k in loop(0, words.shape[0] - count + 1, count):
+        old = words.load(k, upper.width, upper.dtype)
+        differ = upper & (old ^ _lanes_up(old))
+        below = differ >> 1 | differ.roll(-1) << 8 * differ.dtype.itemsize - 1
+        words.store(k, old ^ differ ^ below)
+
+
+def _count_trips(memory: Array, gaps: Value, counted: Value) -> None:
+    hot, cold, heading = gaps.roll(1) < 0, gaps < 0, memory[_HEADING].load(0, gaps.width)
+    memory[_TRIPS].add(0, where(hot & (heading == _TO_HOT), counted, 0))
+    heading = where(cold & (heading == _TO_COLD), _TO_HOT, heading)
+    memory[_HEADING].store(0, where(hot, _TO_COLD, heading))
+
+
+@traced()
+def _temper(graph: Any, block: Any, rule: Any, swaps: Any, clock: Array, record: Any) -> None:
+    chains, width = block.pack(0), lanes(block.words)
+    for number in loop(0, record.slots.shape[0]):
+        sweep(graph, chains, rule, None)
+        counted = (clock[0] + number >= 0).astype(np.int64)
+        for parity in loop(0, 2):
+            accepted = _accepted(swaps, chains, parity)
+            _exchange(chains.energy, accepted, width)
+            _exchange(chains.memory[_HEADING], accepted, width)
+            _exchange_words(chains.words, accepted)
+            chains.memory[_SWAPS].add(0, where(as_mask(accepted, width), counted, 0))
+            _count_trips(chains.memory, swaps.odds.scale.load(0, width), counted)
+        record_sweep(record.pack(0), number, chains, graph.starts.shape[0] - 1)
+    clock.add(0, record.slots.shape[0])
 
 
 @kernel_family
 def _sweeps(
-    graph: Graph, chains: Chains, rule: Any, gaps: Floats, offers: Any, clock: Any, record: Record
+    graph: Graph, chains: Chains, rule: Any, swaps: _Swaps, clock: Any, record: Record
 ) -> None:
-    for sweep in range(len(record.slots)):
-        sweep_once(graph, chains, rule, None)
-        for parity in range(2):
-            offered = load(offers, parity * len(gaps), chains.words) > 0
-            _offer_swaps(chains, gaps, offered, np.int64(clock[0] >= 0))
-        clock[0] += 1
-        record_sweep(record, sweep, chains)
+    _temper(graph, chains, rule, swaps, clock, record)

@@ -9,14 +9,14 @@ import numpy as np
 
 from .._kernel import inline, kernel_family
 from ..model import Model
-from .chains import Chains, Record, new_record, record_sweep, variant
-from .flipping import sweep_once
-from .lanes import first
+from .chains import Chains, set_state
+from .flipping import local_rule
 from .layout import Graph, Layout
+from .record import Record, new_record, record_sweep
 from .rule import Advance, Dynamics
-from .single_flip import local_rule
-from .sites import span, write_state
+from .sites import coupling_at, field_at
 from .streams import draw, draw_below, load_stream, store_stream
+from .sweep import sweep
 
 _LEAST_TUNING = 16  # sweeps
 
@@ -51,17 +51,19 @@ class Wolff(Dynamics):
 
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
         graph, n = layout.graph, len(layout.order)
-        sweeps = _sweeps(variant(layout, chains))
-        couplings = graph.coupling if graph.weights is None else graph.weights
-        strongest = np.max(np.abs(couplings))
+        strongest = graph.coupling if graph.weights is None else abs(graph.weights).max()
         room = np.empty(n + 1, np.uint32), np.empty(n, np.int8), np.empty(n, np.bool_)
         tuning = np.array([burn_in, 0, 0, 0])
 
-        rule = local_rule(layout, chains, 1.0)
-        polish = bool(np.min(couplings) < 0 or (graph.fields is not None and graph.fields.any()))
+        signed = graph.negated is not None or (
+            graph.weights is not None and graph.weights.min() < 0
+        )
+        can_freeze = signed or (graph.fields is not None and graph.fields.any())
+        polish = local_rule(graph, chains.beta) if can_freeze else None
 
         def run(record: Record, chains: Chains) -> None:
-            sweeps(graph, chains, rule, polish, strongest, layout.energy_up, tuning, *room, record)
+            one, energy_up = chains.pack(0), layout.energy_up
+            _sweeps(graph, one, polish, float(strongest), energy_up, tuning, *room, record.pack(0))
 
         def advance(record: Record) -> Iterator[None]:
             if tuning[0] < _LEAST_TUNING:
@@ -69,7 +71,7 @@ class Wolff(Dynamics):
                 scratch = chains._replace(words=chains.words.copy(), energy=chains.energy.copy())
                 pieces = _LEAST_TUNING if len(graph.sources) + n > 10_000 else 1
                 for _ in range(pieces):
-                    run(new_record(scratch, n, np.zeros(_LEAST_TUNING // pieces, bool)), scratch)
+                    run(new_record(1, 1, np.zeros(_LEAST_TUNING // pieces, bool)), scratch)
                     yield
             run(record, chains)
 
@@ -79,14 +81,7 @@ class Wolff(Dynamics):
 @inline
 def _exponential(stream: Any) -> Any:
     random, stream = draw(stream)
-    return -math.log((first(random) + 0.5) * 2.0**-32), stream
-
-
-@inline
-def _entry(values: Any, k: Any, otherwise: float) -> float:
-    if values is None:
-        return otherwise
-    return values[k]
+    return -math.log((random + 0.5) * 2.0**-32), stream
 
 
 @inline
@@ -95,7 +90,7 @@ def _flip_cluster(
 ) -> Any:
     """Grow and flip one cluster; return how many spins it reached. Members are held as ±2."""
     seed, stream = draw_below(stream, len(spins))
-    cluster[0] = first(seed)
+    cluster[0] = seed
     spins[cluster[0]] *= 2
     size, done, pinned = 1, 0, False
     # Edges of the strongest coupling are taken at geometric intervals, so most are never read.
@@ -103,22 +98,22 @@ def _flip_cluster(
     wait, stream = _exponential(stream)
     skip = np.uint64(wait * spacing)
     while done < size and not pinned:
-        i = np.uint64(cluster[done])
+        i = cluster[done]
         done += 1
         spin = spins[i] // 2
-        held = spin * _entry(graph.fields, i, 0.0)
+        held = spin * field_at(graph, i)
         if held > 0:
             wait, stream = _exponential(stream)
             pinned = wait < 2 * beta * held
-        start, stop = span(graph, i)
+        start, stop = np.uint64(graph.starts[i]), np.uint64(graph.starts[i + 1])
         k = start + skip
         while k < stop:
             j = graph.sources[k]
-            coupling = _entry(graph.weights, k, graph.coupling)
+            coupling = coupling_at(graph, k)
             joins = spins[j] == (spin if coupling > 0 else -spin)
             if abs(coupling) < strongest and joins:  # thin to this edge's own probability
                 random, stream = draw(stream)
-                taken = (first(random) + 0.5) * 2.0**-32 * math.expm1(-2 * beta * strongest)
+                taken = (random + 0.5) * 2.0**-32 * math.expm1(-2 * beta * strongest)
                 joins = taken > math.expm1(-2 * beta * abs(coupling))
             cluster[size] = j  # kept only if it joins; a branch here would often be mispredicted
             spins[j] <<= joins
@@ -135,8 +130,7 @@ def _flip_cluster(
 def _sweeps(
     graph: Graph,
     chains: Chains,
-    rule: Any,
-    polish: bool,
+    polish: Any,
     strongest: float,
     energy_up: float,
     tuning: Any,
@@ -147,13 +141,13 @@ def _sweeps(
 ) -> None:
     """`tuning` holds the sweeps to tune for, those done, and the clusters and spins counted."""
     n, beta = len(spins), chains.beta[0]
-    for sweep in range(len(record.slots)):
-        stream = load_stream(chains.streams, chains.words)
+    for number in range(len(record.slots)):
+        stream = load_stream(chains.streams, 0)
         for i in range(n):
             spins[i] = 1 - 2 * chains.words[i]
         tuned = tuning[1] == tuning[0]
         coin, stream = draw(stream)
-        wanted = max(1, int(n * (tuning[2] / max(tuning[3], 1)))) + (first(coin) >> 31)
+        wanted = max(1, int(n * (tuning[2] / max(tuning[3], 1)))) + (coin >> 31)
         clusters = reached = 0
         while clusters < wanted if tuned else reached < n:
             size, stream = _flip_cluster(graph, spins, cluster, beta, strongest, stream)
@@ -166,8 +160,8 @@ def _sweeps(
                 tuning[3] += reached
         for i in range(n):
             state[i] = spins[i] < 0
-        chains.energy[0] = energy_up + first(write_state(graph, chains.words, state))
-        store_stream(chains.streams, stream)
-        if polish:
-            sweep_once(graph, chains, rule, None)
-        record_sweep(record, sweep, chains)
+        set_state(graph, chains, state, energy_up)
+        store_stream(chains.streams, 0, stream)
+        if polish is not None:
+            sweep(graph, chains, polish, None)
+        record_sweep(record, number, chains, n)

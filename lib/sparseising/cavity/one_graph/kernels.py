@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ..._kernel import inline, kernel
-from ..._memory import prefetch
+from ..._vector import prefetch
 
 STRONG = 25.0  # so that one update changes a ratio by at most e^100 < 2^145
 FROZEN = 2.0**300  # a ratio this large hides the rest of the total from any edge that is not strong

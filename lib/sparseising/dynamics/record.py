@@ -1,0 +1,101 @@
+"""What a kernel records after each sweep.
+
+States leave the kernels as *rows*: the bits of one chain, set where a spin is down, for a list of
+sites. That form is compact, and the same whichever chains shared a word.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._checks import Floats
+from .._kernel import kernel
+from .._vector import Array, Value, constant, join, loop, minimum, traced, when
+from .words import as_bits, count_down, lanes
+
+ROW_STEP = 64  # the sites of a row are a multiple of this
+_GATHERED = 32  # sites turned into rows at once
+
+Rows = NDArray[np.uint8]
+
+
+class Record(NamedTuple):
+    """Room for the results of some sweeps. A kernel makes as many sweeps as there are `slots`."""
+
+    spin_sums: Floats  # (packs, sweeps, lanes)
+    energies: Floats  # (packs, sweeps, lanes)
+    rows: Rows  # (packs, kept sweeps, lanes, len(sites) // 8)
+    slots: NDArray[np.int64]  # which of the kept sweeps each is, or -1
+    sites: NDArray[np.uint32] | None  # None if the call keeps no rows
+
+    def pack(self, k: Any) -> "Record":
+        """One pack alone, without that axis."""
+        return self._replace(
+            spin_sums=self.spin_sums[k], energies=self.energies[k], rows=self.rows[k]
+        )
+
+
+def new_record(packs: int, width: int, keep: NDArray[np.bool_], sites: Any = ()) -> Record:
+    """Make room for ``len(keep)`` sweeps, and for rows of `sites` after those that `keep` marks."""
+    sums, energies = np.empty((2, packs, len(keep), width))
+    rows = np.empty((packs, np.count_nonzero(keep), width, len(sites) // 8), np.uint8)
+    return Record(sums, energies, rows, np.cumsum(keep) * keep - 1, sites if len(sites) else None)
+
+
+@traced()
+def record_sweep(record: Any, sweep: Value, chains: Any, n: Value) -> None:
+    """Kernels call this for a pack after each sweep, once its energies are up to date."""
+    words, width = chains.words, lanes(chains.words)
+    # Narrow words are counted as wide ones, into the blank words after the last site.
+    size = words.dtype.itemsize
+    wide = words if size >= 8 else words.view(np.uint64)
+    count = n if size >= 8 else (n * size + 7) >> 3
+    down = count_down(wide, lambda k: (k, None), 0, count, np.int32)
+    while (half := down.width // 2) >= 8 * size:
+        down = down.take(range(half)) + down.take(range(half, 2 * half))
+    record.spin_sums.store(sweep * width, (n - 2 * down.take(range(width))).astype(np.float64))
+    record.energies.store(sweep * width, chains.energy.load(0, width))
+    if record.sites is not None:
+        with when(record.slots[sweep] >= 0):
+            _write_rows(words.view(np.uint8), size, record.sites, record.rows[record.slots[sweep]])
+
+
+def _write_rows(octets: Array, size: Any, sites: Array, rows: Array) -> None:
+    """Transpose words of `size` bytes, one byte of each at a time."""
+    for first in loop(0, sites.shape[0], _GATHERED):
+        for k in loop(0, size):
+            places = (sites[first + j].astype(np.int64) * size + k for j in range(_GATHERED))
+            gathered = join([octets[place] for place in places])
+            for bit in loop(0, minimum(rows.shape[0], 8)):
+                rows[8 * k + bit].store(
+                    first >> 3, as_bits(gathered & (constant(1, np.int64) << bit) != 0)
+                )
+
+
+def rows_of(words: NDArray[Any], sites: NDArray[np.uint32]) -> Rows:
+    """Turn the words of a block into rows, of shape (packs, lanes, bytes)."""
+    sites = np.r_[sites, np.zeros(-len(sites) % ROW_STEP, np.uint32)]
+    width = 1 if words.dtype == bool else 8 * words.itemsize
+    rows = np.empty((len(words), width, len(sites) // 8), np.uint8)
+    _rows_of(words.view(np.uint8), words.itemsize, sites, rows)
+    return rows
+
+
+def as_spins(rows: Rows, count: int) -> NDArray[np.int8]:
+    """The first `count` bits of each row, as ±1."""
+    spins = np.unpackbits(rows, axis=-1, count=count, bitorder="little").view(np.int8)
+    spins *= -2
+    spins += 1
+    return spins
+
+
+@traced()
+def _write_packs(octets: Array, size: Value, sites: Array, rows: Array) -> None:
+    for k in loop(0, rows.shape[0]):
+        _write_rows(octets[k], size, sites, rows[k])
+
+
+@kernel
+def _rows_of(octets: Any, size: int, sites: Any, rows: Rows) -> None:
+    _write_packs(octets, size, sites, rows)
