@@ -13,11 +13,10 @@ import numba
 
 PACKAGE = Path(__file__).parent
 
-_COMPILED = re.compile(
-    r"^(?:@kernel|@inline|from \.+_vector|(?:from|import) (?:llvmlite|numba))", re.M
-)
-_IMPORT = re.compile(r"^from \.\S* import (\([^)]*|.*)", re.M)
-_CONSTANT = re.compile(r"^([A-Z][A-Z_0-9]+)\b", re.M)
+_COMPILES = re.compile(r"^from \.+_vector|^(from|import) (llvmlite|numba)|^@(kernel|inline)", re.M)
+_IMPORTED = re.compile(r"^from \.\S* import (\([^)]*|.*)", re.M)
+_INLINED = re.compile(r"= inline\((\w+)\)")
+_DEFINED = re.compile(r"^(?:def )?(\w+)", re.M)
 
 
 def digest(files: Iterable[Path]) -> str:
@@ -29,16 +28,17 @@ def digest(files: Iterable[Path]) -> str:
 
 
 def compiled_files() -> list[Path]:
-    """The files that machine code depends on: those that hold some, and their constants' homes."""
+    """The files that machine code depends on.
+
+    They are those that hold some, and the homes of the constants that these import and of the plain
+    functions that they pass to `inline`.
+    """
     texts = {file: file.read_text("utf-8") for file in PACKAGE.rglob("[!.]*.py")}
-    holders = {file for file, text in texts.items() if _COMPILED.search(text)}
-    imports = " ".join(line for file in holders for line in _IMPORT.findall(texts[file]))
-    constants = set(re.findall(r"\w+", imports))
-    return [
-        file
-        for file, text in texts.items()
-        if file in holders or not constants.isdisjoint(_CONSTANT.findall(text))
-    ]
+    holders = {file for file, text in texts.items() if _COMPILES.search(text)}
+    code = "\n".join(texts[file] for file in holders)
+    constants = re.findall(r"\b[A-Z][A-Z_0-9]+\b", " ".join(_IMPORTED.findall(code)))
+    used = {*constants, *_INLINED.findall(code)}
+    return [f for f, text in texts.items() if f in holders or used & {*_DEFINED.findall(text)}]
 
 
 @functools.cache
@@ -68,7 +68,7 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def kernel_family(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A `kernel` that is called with several types of arguments, and caches each under its own name.
+    """A `kernel` for several types of arguments, which caches each under a name of its own.
 
     numba numbers the cache files of one function in the order of compilation, so two processes
     that compile different types at the same moment can leave each with the other's code.

@@ -6,6 +6,7 @@ energy with the opposite sign to ours.
 
 import time
 
+import mcising
 import numpy as np
 import openjij
 from dwave.samplers.sa.simulated_annealing import simulated_annealing
@@ -63,3 +64,11 @@ def dwave(model, beta, start, *, random_order, rule="Gibbs"):
         lambda: stamps.append(time.process_time()),
     )  # fmt: skip
     return 1e9 * np.diff(stamps).min() / (sweeps * model.n), states[-1]
+
+
+def mcising_metropolis(side, beta, start):
+    """The Rust kernel of mcising, which takes lattices only: Metropolis in sweep order."""
+    system = mcising.IsingSimulation(side, 1.0, 0.0, 0.0, 0.0, 1)
+    system.set_spins(start.reshape(side, side))
+    cost = whole(lambda sweeps: system.sweep(sweeps, temperature=1 / beta)) / side**2
+    return cost, system.get_spins().ravel()

@@ -16,23 +16,20 @@ def typeset(work):
     return work.replace("β_c", r"$\beta_c$").replace("n = ", "$N$ = ").replace("c = ", "$c$ = ")
 
 
-def verdict(row):
-    """The ratio, marked if it misses a target."""
-    ratio = row["theirs"] / row["ours"]
-    text = f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
-    return f"**{text} ✗**" if ratio < row["must"] else f"{text} ○" if ratio < row["goal"] else text
+def ratio(row):
+    times = row["theirs"] / row["ours"]
+    return f"{times:.0f}×" if times >= 10 else f"{times:.1f}×"
 
 
 def grid_table(cells, order):
-    cells = [cell for cell in cells if cell["column"].startswith(order)]
     by_work = {}
     for cell in cells:
-        by_work.setdefault(cell["work"], []).append(cell)
-    chains = [cell["column"].split()[1] for cell in next(iter(by_work.values()))]
-    header = ["Setting", "Peer, ns", *(f"{k} chain{'s' * (k != '1')}" for k in chains)]
+        if cell["order"] == order:
+            by_work.setdefault(cell["work"], []).append(cell)
+    header = ["Setting", "Peer, ns", *(cell["column"] for cell in next(iter(by_work.values())))]
     rows = [
         [typeset(work), f"{row[0]['theirs']:g} ({row[0]['peer'].partition('-')[0]})"]
-        + [f"{verdict(cell)} ({cell['ours']:.2g})" for cell in row]
+        + [f"{ratio(cell)} ({cell['ours']:.2g})" for cell in row]
         for work, row in by_work.items()
     ]
     return markdown_table([header, *rows])
@@ -44,41 +41,33 @@ def other_table(rows):
             typeset(r["work"]),
             f"{r['ours']:g} {r['unit']}",
             f"{r['theirs']:g} ({r['peer']})",
-            verdict(r),
-            f"{r['must']:g}× / {r['goal']:g}×",
+            ratio(r),
         ]
         for r in rows
     ]
-    return markdown_table([["Work", "Ours", "Peer", "Ratio", "Must / goal"], *body])
+    return markdown_table([["Work", "Ours", "Peer", "Ratio"], *body])
 
 
 def cost_table(rows):
-    body = [
-        [
-            typeset(r["work"]),
-            f"{r['ours']:g} {r['unit']}" + " **✗**" * (r["ours"] > (r["limit"] or r["ours"])),
-            f"{r['limit']:g} {r['unit']}" if r["limit"] else "",
-        ]
-        for r in rows
-    ]
-    return markdown_table([["Work", "Cost", "Limit"], *body])
+    body = [[typeset(r["work"]), f"{r['ours']:g} {r['unit']}"] for r in rows]
+    return markdown_table([["Work", "Cost"], *body])
 
 
 def plot(cells, path):
     use_style()
     works = list(dict.fromkeys(typeset(cell["work"]) for cell in cells))
-    fig, axes = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(6.8, 4.6))
+    fig, axes = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(6.8, 6))
     for ax, order in zip(axes, ["sweep", "random"], strict=True):
-        columns = dict.fromkeys(c["column"] for c in cells if c["column"].startswith(order))
-        for k, column in enumerate(columns):
-            ratios = [c["theirs"] / c["ours"] for c in cells if c["column"] == column]
-            ax.plot(ratios, works, label=column.split()[1], **points(k))
+        own = [cell for cell in cells if cell["order"] == order]
+        for k, column in enumerate(dict.fromkeys(cell["column"] for cell in own)):
+            ratios = [c["theirs"] / c["ours"] for c in own if c["column"] == column]
+            ax.plot(ratios, works, label=column, **points(k))
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.14))
         ax.axvline(1, color="black", linestyle="-", linewidth=0.8)
         ax.grid(color="0.9")
         ax.set(xscale="log", title=f"{order} order", xlabel="times faster than the peer")
         ax.set_xticks([1, 3, 10, 30, 100], ["1", "3", "10", "30", "100"])
     axes[0].invert_yaxis()
-    fig.legend(*axes[0].get_legend_handles_labels(), title="chains", loc="outside right center")
     fig.savefig(path)
 
 
@@ -89,11 +78,11 @@ def write():
     versions = ", ".join(f"{name} {number}" for name, number in machine["versions"].items())
     hardware = f"{machine['cores']} cores of {machine['processor']}"
     parts = {
-        "machine": f"Measured on {hardware}, with {versions}.",
+        "machine": f"Measured on {hardware}, in {machine['code']} code, with {versions}.",
         "sweep": grid_table(cells, "sweep"),
         "random": grid_table(cells, "random"),
         "other": other_table([row for row in rows if row.get("column") == ""]),
-        "costs": cost_table([row for row in rows if "limit" in row]),
+        "costs": cost_table([row for row in rows if "peer" not in row]),
     }
     for name, text in parts.items():
         RESULTS.with_name(f"{name}.txt").write_text(text + "\n", "utf-8")

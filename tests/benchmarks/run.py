@@ -1,6 +1,8 @@
 """`make bench`: time every feature beside its peers, and write the Performance page's figures.
 
 With names, as in ``run.py glauber graphs``, it runs only those benchmarks and writes nothing.
+Kernels are compiled for AVX2 even on a wider processor, unless ``--native`` is given, which also
+writes nothing.
 """
 
 import dataclasses
@@ -10,23 +12,30 @@ import platform
 import sys
 from importlib.metadata import version
 
-os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "SPARSEISING_BATCH": "1"}
-
 import llvmlite.binding
+
+os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "SPARSEISING_BATCH": "1"}
+if llvmlite.binding.get_host_cpu_features().get("avx512f") and "--native" not in sys.argv:
+    os.environ["NUMBA_CPU_NAME"] = "x86-64-v3"
+    os.environ["NUMBA_CPU_FEATURES"] = "+avx2,+fma,+bmi,+bmi2,+popcnt,+lzcnt"
+
 import numpy as np
 import report
 import samplers
 import solvers
 from timing import Comparison
 
-PACKAGES = ["numpy", "numba", "openjij", "dwave-samplers", "dimod", "rustworkx"]
+PACKAGES = ["numpy", "numba", "openjij", "dwave-samplers", "mcising", "dimod", "rustworkx"]
 BENCHMARKS = [
     samplers.glauber,
+    samplers.lattice,
     samplers.other_rules,
     solvers.belief_propagation,
     solvers.enumeration,
     solvers.graphs,
     samplers.threads,
+    samplers.recording,
+    samplers.walker_at_a_hub,
     samplers.independent_samples,
     solvers.theory,
     solvers.overheads,
@@ -35,18 +44,10 @@ BENCHMARKS = [
 
 def describe(row):
     if not isinstance(row, Comparison):
-        missed = row.limit is not None and row.ours > row.limit
-        return f"{row.work}: {row.ours:.3g} {row.unit}" + missed * f"  OVER {row.limit}"
+        return f"{row.work}: {row.ours:.3g} {row.unit}"
+    work = ", ".join(filter(None, [row.work, row.order, row.column]))
     ratio = row.theirs / row.ours
-    mark = (
-        f"UNDER {row.must}×"
-        if ratio < row.must
-        else f"goal {row.goal}×"
-        if ratio < row.goal
-        else ""
-    )
-    against = f"{row.peer} {row.theirs:.3g}"
-    return f"{row.work} {row.column}: {row.ours:.3g} {row.unit}, {against}: {ratio:.1f}×  {mark}"
+    return f"{work}: {row.ours:.3g} {row.unit}, {row.peer} {row.theirs:.3g}: {ratio:.1f}×"
 
 
 def main(names):
@@ -59,9 +60,10 @@ def main(names):
             print(describe(row), flush=True)
             fields = dataclasses.asdict(row).items()
             rows.append({k: float(f"{v:.3g}") if isinstance(v, float) else v for k, v in fields})
-    if not names:
+    if not sys.argv[1:]:
         machine = {
             "processor": f"{platform.machine()} ({llvmlite.binding.get_host_cpu_name()})",
+            "code": "AVX2" if llvmlite.binding.get_host_cpu_features().get("avx2") else "native",
             "cores": os.cpu_count(),
             "versions": {"Python": platform.python_version()} | {p: version(p) for p in PACKAGES},
         }
@@ -72,4 +74,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([name for name in sys.argv[1:] if name != "--native"])

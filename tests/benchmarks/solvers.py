@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from pathlib import Path
 
 import dimod
 import numpy as np
@@ -35,7 +36,7 @@ def belief_propagation(rng):
             np.testing.assert_allclose(loop(100), result.magnetization, atol=1e-7)
         theirs = seconds(lambda: loop(5)) / (5 * messages)
         work = f"Belief propagation, {name}, per message"
-        yield Comparison(work, "ns", 1e9 * ours, "textbook numba", 1e9 * theirs, 3, 8)
+        yield Comparison(work, "ns", 1e9 * ours, "textbook numba", 1e9 * theirs)
 
 
 def enumeration(rng):
@@ -50,9 +51,7 @@ def enumeration(rng):
 
     np.testing.assert_allclose(with_dimod()[0], si.exact(model, beta).log_z)
     ours, theirs = 1e3 * seconds(lambda: si.exact(model, beta)), 1e3 * seconds(with_dimod)
-    yield Comparison(
-        "Enumeration of 20 spins, with spin means", "ms", ours, "dimod", theirs, 30, 100
-    )
+    yield Comparison("Enumeration of 20 spins, with spin means", "ms", ours, "dimod", theirs)
 
 
 def graphs(rng):
@@ -69,32 +68,32 @@ def graphs(rng):
         # Exact uniformity comes from rejection, whose cost varies: so take means, not minima.
         ours = seconds(lambda e=ensemble: [e.draw(n, rng=rng) for _ in range(8)]) / 8
         theirs = seconds(lambda draw=rival: np.asarray(draw().edge_list()))
-        yield Comparison(f"Drawing {work}, n = 10⁶", "s", ours, "rustworkx", theirs, 1, 2)
+        yield Comparison(f"Drawing {work}, n = 10⁶", "s", ours, "rustworkx", theirs)
 
 
 def theory(rng):
     communities = si.Multiregular([[3, 1], [1, 3]], field=[0.1, 0.2])
     series = rng.normal(size=(64, 10_000))
-    for work, call, limit in [
+    for work, call in [
         (
             "`ErdosRenyi(10).solve` at 1.3 β_c",
             lambda: si.ErdosRenyi(10).solve(0.13 + rng.random() / 1e6),
-            200,
         ),
-        ("`Multiregular.solve`, two classes", lambda: communities.solve(0.5), None),
-        ("`estimate` of 64 × 10 000 sweeps", lambda: si.estimate(series), None),
+        ("`Multiregular.solve`, two classes", lambda: communities.solve(0.5)),
+        ("`estimate` of 64 × 10 000 sweeps", lambda: si.estimate(series)),
+        ("`population_dynamics(4, 0.4)`", lambda: si.population_dynamics(4, 0.4)),
     ]:
-        yield Cost(work, "ms", 1e3 * seconds(call), limit)
+        yield Cost(work, "ms", 1e3 * seconds(call))
     code = "import sparseising as si, time; t = time.process_time(); si.series.cavity_function({})"
-    for weight, limit in [(10, 1), (14, 15)]:
+    for weight in (10, 14):
         taken = float(_python(code.format(weight) + "; print(time.process_time() - t)"))
-        yield Cost(f"`series.cavity_function({weight})`", "s", taken, limit)
+        yield Cost(f"`series.cavity_function({weight})`", "s", taken)
 
 
 def overheads(rng):
     model = si.ErdosRenyi(4).draw(100, rng=rng)
     call = seconds(lambda: [si.simulate(model, 0.2, sweeps=1) for _ in range(200)]) / 200
-    yield Cost("A call of `simulate` with one sweep of 100 spins", "ms", 1e3 * call, 1)
+    yield Cost("A call of `simulate` with one sweep of 100 spins", "ms", 1e3 * call)
 
     small = "import sparseising as si; si.simulate(si.ErdosRenyi(4).draw(100), 0.2, sweeps=100)"
     with tempfile.TemporaryDirectory() as folder:
@@ -102,13 +101,17 @@ def overheads(rng):
         _python(small, NUMBA_CACHE_DIR=folder)
         cold = time.perf_counter() - began
         warm = seconds(lambda: _python(small, NUMBA_CACHE_DIR=folder), time.perf_counter)
-    yield Cost("Python, import and a first small run, compiling", "s", cold, 15)
-    yield Cost("The same with the kernels cached", "s", warm, 1.5)
+    yield Cost("Python, import and a first small run, compiling", "s", cold)
+    yield Cost("The same with the kernels cached", "s", warm)
+    with tempfile.TemporaryDirectory() as folder:
+        began = time.perf_counter()
+        _python(Path(__file__).with_name("first_calls.py").read_text(), NUMBA_CACHE_DIR=folder)
+    yield Cost("A script of 16 different calls, compiling", "s", time.perf_counter() - began)
 
     large = small.replace("(4).draw(100)", "(10).draw(10**7)").replace("sweeps=100", "sweeps=2")
     peak = _python(f"{large}; import resource as r; print(r.getrusage(r.RUSAGE_SELF).ru_maxrss)")
     gigabytes = float(peak) * (1 if sys.platform == "darwin" else 1024) / 1e9
-    yield Cost("Peak memory to draw and simulate n = 10⁷, c = 10", "GB", gigabytes, 4)
+    yield Cost("Peak memory to draw and simulate n = 10⁷, c = 10", "GB", gigabytes)
 
 
 def _python(code, **env):

@@ -9,26 +9,24 @@ SECONDS = 0.15  # how long one timed call should take
 
 @dataclass(frozen=True)
 class Comparison:
-    """Our cost and a peer's for the same work. The targets are for `theirs / ours`."""
+    """Our cost and a peer's for the same work."""
 
     work: str
     unit: str
     ours: float
     peer: str
     theirs: float
-    must: float = 1.5
-    goal: float = 3
-    column: str = ""  # set for the cells of the sampler grid
+    order: str = ""  # these two are set for the cells of the sampler grid
+    column: str = ""
 
 
 @dataclass(frozen=True)
 class Cost:
-    """A figure that has no peer, with its upper limit if there is one."""
+    """A figure that has no peer."""
 
     work: str
     unit: str
     ours: float
-    limit: float | None = None
 
 
 def seconds(call, clock=time.process_time):

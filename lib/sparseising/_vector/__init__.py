@@ -12,8 +12,8 @@ The instructions are those of portable LLVM, which each processor runs at its ow
 exact or exactly rounded, so results do not depend on that width.
 """
 
-from .arrays import Array, scratch, table
-from .control import Variable, loop, prefetch, repeat, set_bits, traced, when
+from .arrays import Array, scratch, spill, table
+from .control import Variable, by_fours, loop, prefetch, repeat, set_bits, traced, when
 from .values import (
     Value,
     clip,
@@ -32,6 +32,7 @@ __all__ = [
     "Array",
     "Value",
     "Variable",
+    "by_fours",
     "clip",
     "constant",
     "exp",
@@ -46,6 +47,7 @@ __all__ = [
     "repeat",
     "scratch",
     "set_bits",
+    "spill",
     "table",
     "traced",
     "when",

@@ -73,6 +73,13 @@ def scratch(size: int, dtype: Any) -> Array:
     return Array(room, np.dtype(dtype), (constant(size, np.int64),))
 
 
+def spill(value: Value) -> Array:
+    """Put lanes on the stack, where they can be indexed."""
+    array = scratch(value.width, value.dtype)
+    array.store(0, value)
+    return array
+
+
 def table(name: str, values: Any) -> Array:
     """Compile a NumPy array into the code, flattened."""
     module, data = builder.get().module, bytearray(values.tobytes())

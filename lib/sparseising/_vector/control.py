@@ -82,7 +82,7 @@ class Variable:
         builder.get().store(value.code, self._slot)
 
 
-def repeat(condition: Callable[[], Value], *, unroll: int = 1) -> Iterator[None]:
+def repeat(condition: Callable[[], Value]) -> Iterator[None]:
     """``for _ in repeat(lambda: condition)`` compiles to a ``while``."""
     writer = builder.get()
     test, body, done = (writer.append_basic_block() for _ in range(3))
@@ -91,28 +91,32 @@ def repeat(condition: Callable[[], Value], *, unroll: int = 1) -> Iterator[None]
     writer.cbranch(condition().code, body, done)
     writer.position_at_end(body)
     yield
-    writer.branch(test).set_metadata("llvm.loop", _unrolling(writer.module, unroll))
+    writer.branch(test).set_metadata("llvm.loop", _left_alone(writer.module))
     writer.position_at_end(done)
 
 
-def loop(start: Any, stop: Any, step: int = 1, *, unroll: int = 1) -> Iterator[Value]:
+def loop(start: Any, stop: Any, step: int = 1) -> Iterator[Value]:
     """``for k in loop(start, stop)`` compiles to a loop over a range, of int64."""
     index = Variable(constant(0, np.int64) + start)
-    for _ in repeat(lambda: index.value < stop, unroll=unroll):
+    for _ in repeat(lambda: index.value < stop):
         yield index.value
         index.value += step
 
 
-def _unrolling(module: Any, count: int) -> Any:
-    """Have a loop unrolled just so often and not vectorized, which on short loops only costs."""
-    hints = [
-        module.add_metadata([f"llvm.loop.{name}", cgutils.int32_t(value)])
-        for name, value in [
-            ("unroll.count", count),
-            ("vectorize.width", 1),
-            ("interleave.count", 1),
-        ]
-    ]
+def by_fours(start: Any, stop: Any, exactly: bool = False) -> Iterator[Value]:
+    """A `loop` for a few short steps, four to a round. `exactly` promises no remainder."""
+    start, stop = (constant(0, np.int64) + end for end in (start, stop))
+    rest = stop if exactly else stop - (stop - start & 3)
+    for k in loop(start, rest, 4):
+        yield from (k + j for j in range(4))
+    if not exactly:
+        yield from loop(rest, stop)
+
+
+def _left_alone(module: Any) -> Any:
+    """Have a loop neither unrolled nor vectorized. On short loops that only costs, twice over."""
+    names = ["unroll.count", "vectorize.width", "interleave.count"]
+    hints = [module.add_metadata([f"llvm.loop.{name}", cgutils.int32_t(1)]) for name in names]
     node = ir.MDValue(module, [], name=str(len(module.metadata)))
     node.operands = (node, *hints)  # LLVM tells loops apart by this reference to itself
     return node

@@ -65,7 +65,9 @@ class Value:
     __eq__, __ne__ = _comparison("=="), _comparison("!=")
 
     def __neg__(self) -> Value:
-        return 0 - self
+        return (
+            Value(builder.get().fneg(self.code), self.dtype) if self.dtype.kind == "f" else 0 - self
+        )
 
     def __invert__(self) -> Value:
         return self ^ -1
@@ -211,7 +213,7 @@ def high_product(a: Value, b: Any) -> Value:
 
 
 def fence(x: Value) -> Value:
-    """Keep LLVM from merging what made narrow lanes with what uses them, into wider and slower ones."""
+    """Keep LLVM from merging what made `x` with what uses it, into wider and slower lanes."""
     if x.width * x.dtype.itemsize < 16:
         return x
     return _call("arithmetic.fence", x.view(np.float32)).view(x.dtype)

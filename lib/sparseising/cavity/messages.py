@@ -12,10 +12,11 @@ def relay(a: Any, b: Any) -> Any:
     It is associative. An edge whose other spins feel y₁, y₂, … sends the field
     ``relay(relay(beta, y₁), y₂)``… to its last spin.
     """
+    # Past 20 a field counts only by its excess over the other, and past 300 not even by that.
     shift = np.maximum(np.minimum(np.abs(a), np.abs(b)) - 20.0, 0.0)
-    x, y = -2 * (np.abs(a) - shift), -2 * (np.abs(b) - shift)
-    size = shift + 0.5 * np.log1p(np.expm1(x) * np.expm1(y) / (np.exp(x) + np.exp(y)))
-    return np.sign(a) * np.sign(b) * size
+    x = np.expm1(2 * np.minimum(np.abs(a) - shift, 300.0))
+    y = np.expm1(2 * np.minimum(np.abs(b) - shift, 300.0))
+    return np.sign(a) * np.sign(b) * (shift + 0.5 * np.log1p(x * y / (x + y + 2)))
 
 
 def relay_slope(a: Any, b: Any) -> Any:

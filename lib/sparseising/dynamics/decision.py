@@ -20,13 +20,14 @@ from .._vector import (
     Value,
     Variable,
     clip,
+    constant,
     exp,
     fence,
     high_product,
     maximum,
     minimum,
-    scratch,
     set_bits,
+    spill,
     table,
     when,
 )
@@ -39,7 +40,7 @@ _ONE = 2**16  # a probability of 1, in the units of U's first bits
 # minimize the largest error, rounding included.
 _RANGE, _TOP, _A, _B, _C = 9.5, 43690, 16735, 44047, 47247
 # That error, in units of 2⁻¹⁵, for the offsets 0 and 1. The tests run through every value of s.
-_MARGINS = np.array([13, 8], np.int8)
+_MARGINS = np.array([13, 8], np.uint8)
 
 _LEADING = 9  # the bits of U that screen a lone chain
 
@@ -47,41 +48,49 @@ _LEADING = 9  # the bits of U that screen a lone chain
 class Odds(NamedTuple):
     """What turns costs into decisions, with the lanes on the last axis.
 
-    The first axis of `masks` and `margins` is for most sites, then for the free ones. Those have
-    no edge and no field, and always take the offset 1.
+    The last three fields are None if every offset is 1. Otherwise their first axis is for most
+    sites, and then for the free ones. Those have no edge and no field, and take the offset 1.
     """
 
     scale: Floats  # βΔH for a cost of 1
     rate: NDArray[np.float32]  # the same in the units of s
     # For a whole cost, s falls by min(|cost|, cap)·stretch·gain/2¹⁶. These are the three.
     steps: NDArray[np.uint16]
-    masks: NDArray[np.uint16]  # all bits set where the offset is 1
-    margins: NDArray[np.int8]
-    eager: NDArray[np.uint8]  # a bit for each lane, set where the offset is 0
+    masks: NDArray[np.uint16] | None  # all bits set where the offset is 1
+    margins: NDArray[np.uint8] | None
+    eager: NDArray[np.uint8] | None  # a bit for each lane, set where the offset is 0
 
 
 def odds(scale: Floats, offset: Any, most: int) -> Odds:
-    """Prepare for costs that are floats, or whole numbers up to `most` in size."""
-    offsets = np.stack(np.broadcast_arrays(offset, 1, scale)[:2], axis=-2).astype(np.uint16)
+    """Prepare for costs that are floats, or whole numbers up to `most` in size.
+
+    An `offset` of None is 1 in every lane.
+    """
     rate = abs(scale) * (_TOP / _RANGE)
     step = np.minimum(rate, _TOP)
     cap = np.minimum(np.ceil(_TOP / np.maximum(step, 1)), min(max(most, 1), _TOP))
     step = np.where(step * cap < _ONE - 2, step, _TOP)  # then a cost of 1 all but saturates
     cap = np.where(step == _TOP, 1, cap)
     stretch = (_ONE - 1) // cap
-    steps = np.stack([cap, stretch, np.rint(step / stretch * _ONE)], axis=-2)
-    return Odds(
-        scale,
-        rate.astype(np.float32),
-        steps.astype(np.uint16),
-        offsets * (_ONE - 1),
-        _MARGINS[offsets],
-        np.packbits(offsets == 0, axis=-1, bitorder="little"),
+    steps = np.stack([cap, stretch, np.rint(step / stretch * _ONE)])
+    common = scale, rate.astype(np.float32), steps.astype(np.uint16)
+    if offset is None:
+        return Odds(*common, None, None, None)
+    offsets = np.stack(np.broadcast_arrays(offset, 1, scale)[:2]).astype(np.uint16)
+    eager = np.packbits(offsets == 0, axis=-1, bitorder="little")
+    return Odds(*common, offsets * (_ONE - 1), _MARGINS[offsets], eager)
+
+
+def _mask(odds: Any, first: Value, width: int = 1) -> Value:
+    return (
+        constant(_ONE - 1, np.uint16, width)
+        if odds.masks is None
+        else odds.masks.load(first, width)
     )
 
 
 def is_negative(cost: Value) -> Value:
-    """The bits of the lanes in which a flip goes downhill. Where it costs nothing, either will do."""
+    """The bits of the lanes in which a flip goes downhill. At no cost, either answer will do."""
     if cost.dtype.kind == "f":
         cost = fence(cost.astype(np.float32)).view(np.int32)
     return as_bits(cost < 0)
@@ -108,20 +117,24 @@ def weight(s: Value) -> Value:
 
 
 def goes_against(
-    odds: Any, free: Value, cost: Value, w: Value, leading: Value, streams: Array, live: Value
+    odds: Any, free: Value, costs: Array, w: Value, leadings: Array, streams: Array, live: Value
 ) -> Value:
-    """Return the bits of the `live` lanes in which U < q, given the `leading` 16 bits of U.
+    """Return the bits of the `live` lanes in which U < q, given the leading 16 bits of each U.
 
     The lanes may be those of several sites, one after another.
     """
-    first = free.astype(np.int64) * cost.width
-    screen = _screen_one if cost.width == 1 else _screen
-    against, doubtful = (as_bits(mask) & live for mask in screen(odds, first, cost, w, leading))
+    first, leading = free.astype(np.int64) * w.width, leadings.load(0, w.width)
+    masks = (
+        _screen(odds, first, w, leading)
+        if w.width > 1
+        else _look_up(odds, first, costs[0], leading)
+    )
+    against, doubtful = (as_bits(mask) & live for mask in masks)
     settled = Variable(against)
     with when(doubtful.any(), rare=True):
-        costs, leadings, bits = map(_spill, (cost, leading, against & ~doubtful))
+        bits = spill(against & ~doubtful)
         for k in set_bits(doubtful):
-            x, offset = abs(odds.scale[k] * costs[k]), odds.masks.load(first + k) & 1
+            x, offset = abs(odds.scale[k] * costs[k]), _mask(odds, first + k) & 1
             bit = _settle(x, offset, leadings[k], streams, k & streams.shape[1] - 1)
             bits.view(np.uint8).add(k >> 3, bit.astype(np.uint8) << (k & 7))
         settled.value = bits.load(0, against.width)
@@ -130,15 +143,10 @@ def goes_against(
 
 def flips(odds: Any, free: Value, downhill: Value, against: Value) -> Value:
     """Return the bits of the lanes that flip. With an offset of 0, none refuses to go downhill."""
+    if odds.eager is None:
+        return against ^ downhill
     first = free.astype(np.int64) * (against.width * against.dtype.itemsize)
     return (against ^ downhill) | (downhill & odds.eager.load(first, against.width, against.dtype))
-
-
-def _spill(value: Value) -> Array:
-    """Put lanes where they can be indexed."""
-    array = scratch(value.width, value.dtype)
-    array.store(0, value)
-    return array
 
 
 def _settle(x: Value, offset: Value, leading: Value, streams: Array, lane: Value) -> Value:
@@ -150,13 +158,13 @@ def _settle(x: Value, offset: Value, leading: Value, streams: Array, lane: Value
     return against.value
 
 
-def _screen(odds: Any, first: Value, cost: Value, w: Value, leading: Value) -> tuple[Value, Value]:
-    """Say where U < q by the look of it, which is U < w(1 − offset·U), and where that is in doubt."""
-    width = cost.width
-    gap = (leading >> 1) - w + high_product(w, leading & odds.masks.load(first, width))
+def _screen(odds: Any, first: Value, w: Value, leading: Value) -> tuple[Value, Value]:
+    """Say where U < q, that is U < w(1 − offset·U), seems to hold, and where it is in doubt."""
+    width = w.width
+    gap = (leading >> 1) - w + high_product(w, leading & _mask(odds, first, width))
     gap = clip(gap.view(np.int16), -128, 127).astype(np.int8)
-    margin = odds.margins.load(first, width)
-    return gap < 0, abs(gap).view(np.uint8) <= margin.view(np.uint8)
+    margin = int(_MARGINS[1]) if odds.margins is None else odds.margins.load(first, width)
+    return gap < 0, abs(gap).view(np.uint8) <= margin
 
 
 def _brackets() -> Floats:
@@ -173,10 +181,8 @@ def bracket(offset: Any, leading: Value) -> tuple[Value, Value]:
     return rows[2 * row], rows[2 * row + 1]
 
 
-def _screen_one(
-    odds: Any, first: Value, cost: Value, w: Value, leading: Value
-) -> tuple[Value, Value]:
+def _look_up(odds: Any, first: Value, cost: Value, leading: Value) -> tuple[Value, Value]:
     """`_screen` for one lane, which cannot hide the wait for a polynomial but can look U up."""
-    low, high = bracket(odds.masks.load(first) & 1, leading)
+    low, high = bracket(_mask(odds, first) & 1, leading)
     x = abs(odds.scale[0] * cost)
     return x < low, (x < low) ^ (x < high)

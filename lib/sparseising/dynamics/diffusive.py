@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _checks
 from ..model import Model
@@ -17,6 +18,7 @@ from .walker import CERTAIN, PROGRESS, READINGS, SWEEP, Links, Walk, fill_cells,
 
 _WORK = 2**26  # neighbours that one kernel call may visit: a cold sweep near a hub can be long
 _HUB = 64  # the least degree of a site that is asked
+_LEAST_SAVING = 128  # links told in the average step: saving fewer does not pay for asking at all
 _ASKING = 16  # how many times more a link costs for being asked than for being told
 
 
@@ -115,6 +117,7 @@ def _largest_component(graph: Graph) -> int:
 
 def _new_walk(layout: Layout, beta: float, reading: int) -> Walk:
     graph, n, most = layout.graph, len(layout.order), int(layout.graph.most)
+    cells: NDArray[Any]
     if graph.fields is None:
         energy, coupling, cells = graph.coupling, None, np.zeros(n, np.int32)
         cell = np.arange(-2 * most, 2 * most + 2)
@@ -132,12 +135,12 @@ def _new_walk(layout: Layout, beta: float, reading: int) -> Walk:
     around = Links(graph.starts, graph.sources, couplings)
     if "hub links" not in layout.cache:
         layout.cache["hub links"] = _hub_links(graph)
-    told, asked = (
-        None
-        if part is None
-        else Links(*part[:2], None if couplings is None else couplings[part[2]])
-        for part in layout.cache["hub links"]
-    )
+
+    def links(part: Any) -> Links:
+        starts, sources, places = part
+        return Links(starts, sources, None if couplings is None else couplings[places])
+
+    told, asked = (None if part is None else links(part) for part in layout.cache["hub links"])
     labels, sums = (layout.order, layout.site), np.empty(most + 1)
     return Walk(around, told, asked, coupling, energy, reading, *labels, cells, thresholds, sums)
 
@@ -146,14 +149,14 @@ def _hub_links(graph: Graph) -> tuple[Any, Any]:
     """The starts, sources and places in `graph` of the links that are told, and of those asked.
 
     The walker is at a site in proportion to its degree k. So telling along a link costs as the k of
-    its one end, and asking as that of the other. Both are None if no link is cheaper to ask.
+    its one end, and asking as that of the other. Both are None if asking would not pay.
     """
     if graph.most < _HUB:
         return None, None
     degrees = np.diff(graph.starts).astype(np.int64)
     own, other = np.repeat(degrees, degrees), degrees[graph.sources]
     asked = other >= np.maximum(_HUB, _ASKING * own)
-    if not asked.any():
+    if other[asked].sum() < _LEAST_SAVING * len(asked):
         return None, None
 
     def links(kept: Any) -> Any:

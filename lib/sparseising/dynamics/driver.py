@@ -191,7 +191,8 @@ def _advance(
     rows = np.empty((math.prod(recorder.shape), keep.sum(), len(sites) // 8), dtype=np.uint8)
 
     def advance(block: _Block) -> None:
-        record = new_record(*block.chains.energy.shape, keep, sites)
+        packs, width = block.chains.energy.shape
+        record = new_record(packs, width, keep, sites)
         for _ in block.advance(record) or ():
             if over.is_set():
                 return

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from .._checks import Floats
 from .._kernel import kernel_family
-from .._vector import Array, Value, constant, loop, traced
+from .._vector import Array, Value, constant, loop, traced, where
 from .chains import Chains, Members
 from .decision import Odds, odds
 from .layout import Graph, Layout
@@ -20,8 +21,9 @@ from .streams import SITE_LANES
 from .sweep import AHEAD, sweep, vector_width
 
 _LARGEST_BLOCK = 2**23  # sites and neighbours in one sweep, which Ctrl-C cannot interrupt
-_ORDERED = 0.6  # of the lowest conceivable energy; see `flip_sweeps`
-_LEAST_TRACKED = 8  # sweeps that repay counting the `sums`
+_SHORT_RUN, _LONE_RUN = 3, 12  # the mean length from which runs pay, and the same for one chain
+_ORDERED = 0.6  # of the lowest conceivable energy; see `_advancer`
+_DENSE = 16  # the mean degree from which `_advancer` prefers sums to runs
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,9 +55,18 @@ class SingleFlip(Dynamics):
         stacks = np.array_split(np.arange(replicas)[:, None], count)
         return [scan * replicas + stack for scan in scans for stack in stacks]
 
+    @abstractmethod
+    def decider(self, layout: Layout, graph: Graph, beta: Floats) -> Any:
+        """Return what `sweep` decides with: a `Local`, or a named tuple with the same names."""
+
+    def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
+        graph = layout.padded if self.at_random else swept_graph(layout, len(chains.beta))
+        rule = self.decider(layout, graph, chains.beta)
+        return _advancer(layout, graph, chains, rule, self.at_random)
+
 
 class Local(NamedTuple):
-    """How `sweep` decides when the cost of a flip is its ΔH. Other rules have the same names."""
+    """How `sweep` decides when the cost of a flip is its ΔH."""
 
     odds: Odds
     free: int  # the first sites, this many, take the offset 1
@@ -69,45 +80,50 @@ class Local(NamedTuple):
         return aligned
 
 
-def local_rule(graph: Graph, beta: Floats, offset: Any = 1, free: int = 0) -> Local:
-    """Return the rule that flips with probability min(1, 1/(offset + exp(βΔH))) in each lane."""
+def local_rule(graph: Graph, beta: Floats, offset: Any = None, free: int = 0) -> Local:
+    """Return the rule that flips with probability min(1, 1/(offset + exp(βΔH))) in each lane.
+
+    Without an `offset` it is the heat bath.
+    """
     lanes = np.arange(vector_width(graph, len(beta))) % len(beta)
-    offsets = np.broadcast_to(offset, beta.shape)[lanes]
+    offsets = None if offset is None else offset[lanes]
     return Local(odds(2 * unit(graph) * beta[lanes], offsets, int(graph.most)), free)
 
 
-def visited_graph(layout: Layout, at_random: bool) -> Graph:
-    """The form of the graph that suits an order of visits."""
-    return layout.padded if at_random else layout.graph
+def swept_graph(layout: Layout, width: int) -> Graph:
+    """The graph for sweep order, which keeps its runs only if they pay at this number of lanes."""
+    graph = layout.graph
+    pays = len(layout.order) >= len(graph.runs) * (_LONE_RUN if width == 1 else _SHORT_RUN)
+    return graph if pays else graph._replace(runs=None)
 
 
-def flip_sweeps(layout: Layout, chains: Chains, rule: Any, at_random: bool) -> Advance:
-    """What a single-flip rule returns from `prepare`."""
-    graph, n = visited_graph(layout, at_random), len(layout.order)
-    lone = len(chains.beta) == 1 and graph.runs is None
-    can_track = lone and graph.has_terms is None and graph.weights is None
+def _advancer(layout: Layout, graph: Graph, chains: Chains, rule: Any, at_random: bool) -> Advance:
+    n, (packs, width) = len(layout.order), chains.energy.shape
+    # Where a lone chain is so ordered that few spins flip, telling the neighbours of each flip is
+    # cheaper than asking them at each update. The sums are exact, so nothing else changes.
+    can_track = width == 1 and graph.has_terms is None and graph.weights is None
+    can_track &= graph.runs is None or len(graph.sources) >= _DENSE * n
+    sums = np.empty((packs, n * can_track), graph.most.dtype)
+    tracked, tracking = layout.graph._replace(runs=None, sums=sums), False
 
     def advance(record: Record) -> None:
+        nonlocal tracking
         sites = np.zeros(n + SITE_LANES + AHEAD, np.uint32) if at_random else None
-        # Where a lone chain is so ordered that few spins flip, telling the neighbours of each flip
-        # is cheaper than asking them at each update. The sums are exact, so nothing else changes.
-        tracks = can_track and len(record.slots) >= _LEAST_TRACKED
-        if tracks and chains.energy.mean() < -_ORDERED * layout.strength:
-            sums = np.empty(n, graph.most.dtype)
-            _sweeps(layout.graph._replace(runs=None, sums=sums), chains, rule, sites, record)
-        else:
-            _sweeps(graph, chains, rule, sites, record)
+        stale = not tracking
+        tracking = can_track and chains.energy.mean() < -_ORDERED * layout.strength
+        _sweeps(tracked if tracking else graph, chains, rule, sites, stale, record)
 
     return advance
 
 
 @traced()
-def _sweep_packs(graph: Any, block: Any, rule: Any, sites: Any, record: Any) -> None:
-    n = graph.starts.shape[0] - 1
+def _sweep_packs(whole: Any, block: Any, rule: Any, sites: Any, stale: Value, record: Any) -> None:
+    n = whole.starts.shape[0] - 1
     for k in loop(0, block.words.shape[0]):
-        chains = block.pack(k)
-        if graph.sums is not None:
-            for i in loop(0, n):
+        graph, chains = whole, block.pack(k)
+        if whole.sums is not None:
+            graph = whole._replace(sums=whole.sums[k])
+            for i in loop(0, where(stale, n, 0)):
                 graph.sums.store(i, source_sum(graph, chains.words, i))
         for number in loop(0, record.slots.shape[0]):
             sweep(graph, chains, rule, sites)
@@ -115,8 +131,10 @@ def _sweep_packs(graph: Any, block: Any, rule: Any, sites: Any, record: Any) -> 
 
 
 @kernel_family
-def _sweeps(graph: Graph, chains: Chains, rule: Any, sites: Any, record: Record) -> None:
-    _sweep_packs(graph, chains, rule, sites, record)
+def _sweeps(
+    graph: Graph, chains: Chains, rule: Any, sites: Any, stale: bool, record: Record
+) -> None:
+    _sweep_packs(graph, chains, rule, sites, stale, record)
 
 
 def never_rejects(strength: float, beta: Any) -> Any:

@@ -14,11 +14,8 @@ from ..model import Model
 
 BATCH = 64  # sites whose random numbers are drawn together
 
-_MISPREDICTION = 24
-_SHORT_RUN, _LONG_RUN = (
-    4,
-    16,
-)  # mean lengths below which runs do not pay, and above which they do in full
+_MISPREDICTION = 40
+_LONG_RUN = 16  # sites in the average run, above which longer ones would gain little
 
 
 class Graph(NamedTuple):
@@ -43,8 +40,8 @@ class Graph(NamedTuple):
     weights: Floats | None
     fields: Floats | None  # None only if `weights` is None and all fields are zero
     # The first site of each *run*, and then n. No two sites of a run share an edge, so they can be
-    # updated at once. None where runs are too short to pay.
-    runs: NDArray[np.uint32] | None
+    # updated at once. None has them updated one by one.
+    runs: Any
     # Where each row ends, if it is padded up to the next with a blank word of no weight.
     stops: NDArray[np.uint32] | None = None
     # For one chain: Σσ over each site's sources, kept current.
@@ -71,7 +68,7 @@ class Layout:
 
     @cached_property
     def padded(self) -> Graph:
-        """`graph` with its short rows padded to one length.
+        """`graph` with its short rows padded to one length, and all to a multiple of four.
 
         At a random site the degree is unpredictable, and a mispredicted loop costs as much as
         reading `_MISPREDICTION` more words.
@@ -79,9 +76,10 @@ class Layout:
         graph, n = self.graph, len(self.order)
         degrees = np.diff(graph.starts)
         if "padding" not in self.cache:
-            shorter = np.cumsum(np.bincount(degrees))  # rows of at most 0, 1, 2, ... entries
-            length = np.argmin(np.cumsum(shorter) - (1 + _MISPREDICTION) * shorter)
-            starts = np.r_[0, np.cumsum(np.maximum(degrees, length))].astype(np.uint32)
+            fours = (degrees + 3) // 4
+            shorter = np.cumsum(np.bincount(fours))  # rows of at most 0, 4, 8, ... entries
+            least = np.argmin(4 * np.cumsum(shorter) - (4 + _MISPREDICTION) * shorter)
+            starts = np.r_[0, 4 * np.cumsum(np.maximum(fours, least))].astype(np.uint32)
             self.cache["padding"] = starts, _padded(degrees, starts, graph.sources, n)
         starts, sources = self.cache["padding"]
         return graph._replace(
@@ -159,7 +157,7 @@ def _build(model: Model) -> Layout:
         negated=(couplings < 0)[edges] * np.uint8(255) if signed else None,
         weights=couplings[edges] if weighted else None,
         fields=np.r_[fields[order], np.zeros(BATCH)] if weighted or fields.any() else None,
-        runs=runs if len(runs) * _SHORT_RUN <= model.n else None,
+        runs=runs,
     )
     energy_up = -float(couplings.sum() + model.fields.sum())
     strength = float(sum(abs(value).sum() for value in values) + abs(fields).sum())
@@ -203,7 +201,7 @@ def _arranged(
 
 
 def _stages(starts: Any, sources: Any, terms: int, in_order: bool) -> NDArray[np.int32]:
-    """Number each site above the earlier ones on its edges and, `in_order`, below no earlier one."""
+    """Number each site above the earlier ones on its edges and, `in_order`, below none before."""
     written = np.zeros(len(starts) + BATCH + terms, np.int32)
     _number(starts, sources, terms > 0, in_order, written)
     return written[: len(starts) - 1]

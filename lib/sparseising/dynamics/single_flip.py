@@ -12,18 +12,8 @@ from .. import _checks
 from .._checks import Floats
 from ..enumeration import all_states
 from ..model import Model
-from .chains import Chains
-from .flipping import (
-    SingleFlip,
-    acceptance,
-    flip_matrix,
-    flip_sweeps,
-    local_rule,
-    never_rejects,
-    visited_graph,
-)
-from .layout import Layout, layout_of
-from .rule import Advance
+from .flipping import Local, SingleFlip, acceptance, flip_matrix, local_rule, never_rejects
+from .layout import Graph, Layout, layout_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,9 +45,8 @@ class Glauber(SingleFlip):
     def at_random(self) -> bool:
         return self.order == "random"
 
-    def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        rule = local_rule(visited_graph(layout, self.at_random), chains.beta)
-        return flip_sweeps(layout, chains, rule, self.at_random)
+    def decider(self, layout: Layout, graph: Graph, beta: Floats) -> Local:
+        return local_rule(graph, beta)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         order = None if self.at_random else layout_of(model).order
@@ -78,10 +67,8 @@ class Metropolis(SingleFlip):
     if β(Σ|J| + Σ|h|) < 0.01. In both cases it is close to ½.
     """
 
-    def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        offset = never_rejects(layout.strength, chains.beta)
-        rule = local_rule(layout.padded, chains.beta, offset, layout.free)
-        return flip_sweeps(layout, chains, rule, at_random=True)
+    def decider(self, layout: Layout, graph: Graph, beta: Floats) -> Local:
+        return local_rule(graph, beta, never_rejects(layout.strength, beta), layout.free)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         offset = never_rejects(layout_of(model).strength, beta)

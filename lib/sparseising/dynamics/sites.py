@@ -13,6 +13,7 @@ from .._vector import (
     Array,
     Value,
     Variable,
+    by_fours,
     constant,
     fence,
     join,
@@ -22,7 +23,7 @@ from .._vector import (
     when,
     where,
 )
-from .words import as_floats, as_mask, count_down, lanes, read, toggle
+from .words import as_mask, as_signs, count_down, lanes, read, toggle
 
 _WEIGHED = 32  # lanes whose float64 sums fit in the registers together
 
@@ -55,23 +56,23 @@ def field_at(graph: Any, i: Value) -> Value:
 def source_sum(graph: Any, words: Array, i: Value) -> Value:
     """Σσ over the sources of site i, in integers, or ΣJσ if the couplings differ."""
     (start, stop), end = span(graph, i), graph.starts[i + 1]
+    padded = graph.stops is not None
     if graph.weights is None:
         dtype = graph.most.dtype
 
         def term(k: Value) -> tuple[Value, Value | None]:
             return graph.sources[k], None if graph.negated is None else graph.negated[k]
 
-        down = count_down(words, term, start, end, dtype)
+        down = count_down(words, term, start, end, dtype, in_fours=padded)
         return (stop - start).astype(dtype) - down - down
     width, parts = min(lanes(words), _WEIGHED), []
     pieces = words.view(f"u{max(width // 8, 1)}")
     for part in range(lanes(words) // width):
-        down, everything = (Variable(constant(0, np.float64, size)) for size in (width, 1))
-        for k in loop(start, end):
+        total = Variable(constant(0, np.float64, width))
+        for k in by_fours(start, end, padded) if width <= 8 else loop(start, stop):
             piece = pieces[graph.sources[k].astype(np.int64) * (lanes(words) // width) + part]
-            down.value = multiply_add(as_floats(piece, width), graph.weights[k], down.value)
-            everything.value += graph.weights[k]
-        parts.append(multiply_add(down.value, -2, everything.value))
+            total.value = multiply_add(as_signs(piece, width), graph.weights[k], total.value)
+        parts.append(total.value)
     return join(parts)
 
 
@@ -87,8 +88,8 @@ def alignment(graph: Any, words: Array, i: Value, total: Value, count: int = 1) 
     if graph.weights is None:
         total = total.astype(np.float64) * graph.coupling
     field = graph.fields.load(i, count).take(np.arange(width) // lanes(words))
-    if_up = total + field
-    return multiply_add(as_floats(own, width), -2 * (if_up if pairs else field), if_up)
+    spin = as_signs(own, width)
+    return spin * (total + field) if pairs else multiply_add(spin, field, total)
 
 
 def unit(graph: Any) -> Any:
@@ -127,7 +128,9 @@ class Tally:
         """Count the lanes that are set in `bits`."""
         total = self._total.value
         if total.dtype.kind == "f":
-            total = multiply_add(as_floats(bits, total.width), aligned, total)
+            # This is −2 times the alignment where a bit is set, and exactly zero elsewhere.
+            change = multiply_add(as_signs(bits, total.width), aligned, -aligned)
+            total = multiply_add(change, -0.5, total)
         else:
             total += fence(where(as_mask(bits, total.width), aligned, 0)).astype(total.dtype)
         self._total.value = total

@@ -10,16 +10,14 @@ import numpy as np
 from .. import _checks
 from .._checks import Floats
 from .._hypergraph import MAX_INCIDENCES, Generated
-from .._vector import Array, Value, Variable, loop, multiply_add
+from .._vector import Array, Value, Variable, loop
 from ..enumeration import all_states
 from ..model import Model, require_model
-from .chains import Chains
 from .decision import Odds, odds
-from .flipping import SingleFlip, acceptance, flip_matrix, flip_sweeps, never_rejects
-from .layout import Layout, layout_of
-from .rule import Advance
+from .flipping import SingleFlip, acceptance, flip_matrix, never_rejects
+from .layout import Graph, Layout, layout_of
 from .sites import span
-from .words import as_floats, read
+from .words import as_signs, read
 
 MAX_P = 12
 
@@ -86,10 +84,9 @@ class StarRule(SingleFlip):
         result._labels = model.labels
         return result
 
-    def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        scale = 2 * chains.beta / math.factorial(self.p - 1)
-        rule = Star(odds(scale, self._offset(layout, chains.beta), 0), 0, self.p)
-        return flip_sweeps(layout, chains, rule, at_random=True)
+    def decider(self, layout: Layout, graph: Graph, beta: Floats) -> "Star":
+        scale = 2 * beta / math.factorial(self.p - 1)
+        return Star(odds(scale, self._offset(layout, beta), 0), 0, self.p)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         states, layout = all_states(model.n), layout_of(model)
@@ -127,7 +124,7 @@ class Star(NamedTuple):
         # Let S_j be j! times the sum over sets of j neighbours. It depends only on their sum
         # h = S_1: S_{j+1} = h S_j − j (degree − j + 1) S_{j−1}. So does σᵢ S_j, by linearity.
         (start, stop), current = span(graph, i), Variable(aligned.astype(np.float64))
-        previous = Variable(multiply_add(as_floats(read(words, i), aligned.width), -2, 1))
+        previous = Variable(as_signs(read(words, i), aligned.width))
         h = current.value * previous.value
         for j in loop(1, self.p - 1):
             following = h * current.value - previous.value * (j * (stop - start - j + 1))

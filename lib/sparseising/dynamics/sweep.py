@@ -13,7 +13,7 @@ from .streams import fill_halves, fill_sites
 from .words import as_bits, lanes, read, toggle, write
 
 AHEAD = 16  # how many updates ahead a random site is prefetched
-_ROOM = 4096  # bytes in a `_Column`, so that all of them stay in the fastest cache
+_ROOM = 2048  # bytes in a `_Column`, so that all of them stay in the fastest cache
 
 
 def vector_width(graph: Any, width: int) -> int:
@@ -35,7 +35,9 @@ def sweep(graph: Any, chains: Any, rule: Any, sites: Array | None) -> None:
         with when(start & BATCH - 1 == 0):
             fill_halves(chains.streams, updater.width, minimum(n - start, BATCH), updater.leadings)
         for step in loop(start, stop, updater.most):
-            i = step if sites is None else _visit(graph, sites, step)
+            i = step if sites is None else sites[step].astype(np.int64)
+            if sites is not None:
+                _prefetch(graph, sites, step)
             with when(rule.updates(graph, i)):
                 updater.update(step, i, minimum(stop - step, updater.most))
         with when((stop & BATCH - 1 == 0) | (stop == n)):
@@ -50,8 +52,8 @@ def _stretches(graph: Any, n: Value) -> Iterable[tuple[Value, Value]]:
     return ((graph.runs[k].astype(np.int64), graph.runs[k + 1].astype(np.int64)) for k in runs)
 
 
-def _visit(graph: Any, sites: Array, step: Value) -> Value:
-    """Return the random site of this step, and start fetching what later ones will read."""
+def _prefetch(graph: Any, sites: Array, step: Value) -> None:
+    """Start fetching what the updates after this step will read."""
     for by_site in (graph.starts, graph.stops, graph.fields, graph.sums):
         if by_site is not None:
             by_site.prefetch(sites[step + AHEAD])
@@ -61,7 +63,6 @@ def _visit(graph: Any, sites: Array, step: Value) -> Value:
         if by_source is not None:
             for k in (start, (start + end) >> 1, end - 1):
                 by_source.prefetch(k)
-    return sites[step].astype(np.int64)
 
 
 class _Column:
@@ -74,8 +75,11 @@ class _Column:
         self.array = scratch(self._sites * self._width + BATCH, value.dtype)
         self.array.store(k * self._width, value)
 
+    def after(self, k: Any) -> Array:
+        return self.array.after(k * self._width)
+
     def get(self, k: Any, count: int) -> Value:
-        return self.array.load(k * self._width, count * self._width)
+        return self.after(k).load(0, count * self._width)
 
 
 class _Updater:
@@ -123,10 +127,10 @@ class _Updater:
         for k in steps(group):
             weights[k] = decision.weight(exponents.get(k, group))
         for k in steps(group):
-            leading = self.leadings.load(((step & BATCH - 1) + k) * self.width, group * self.width)
+            leadings = self.leadings.after(((step & BATCH - 1) + k) * self.width)
             live, w = self._live(count - k), weights.get(k, group)
             against = decision.goes_against(
-                rule.odds, free, costs.get(k, group), w, leading, self.chains.streams, live
+                rule.odds, free, costs.after(k), w, leadings, self.chains.streams, live
             )
             bits = decision.flips(rule.odds, free, read(downhill, k, group) & live, against)
             write(flipped, k, bits, group)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from .._checks import Floats
 from .._kernel import kernel_family
-from .._vector import Array, Value, constant, loop, traced, where
+from .._vector import Array, Value, constant, loop, spill, traced, where
 from . import decision
 from .chains import Chains, Members
-from .flipping import local_rule
+from .flipping import local_rule, swept_graph
 from .layout import Graph, Layout
 from .record import Record, record_sweep
 from .rule import Advance, Dynamics
@@ -65,8 +65,9 @@ class Tempering(Dynamics):
         offers = [(gaps > 0) & (rungs % 2 == parity) for parity in (0, 1)]
         swaps = _Swaps(decision.odds(gaps, 0, 0), np.packbits(offers, axis=1, bitorder="little"))
         chains.memory[:, [_SWAPS, _TRIPS]] = 0
-        rule, clock = local_rule(layout.graph, chains.beta), np.array([-burn_in])
-        return functools.partial(_sweeps, layout.graph, chains, rule, swaps, clock)
+        graph = swept_graph(layout, len(gaps))
+        rule, clock = local_rule(graph, chains.beta), np.array([-burn_in])
+        return functools.partial(_sweeps, graph, chains, rule, swaps, clock)
 
     def report(self, beta: Floats, memory: NDArray[np.int64], sweeps: int) -> dict[str, Any]:
         memory = memory[:, np.argsort(beta)]
@@ -92,7 +93,9 @@ def _accepted(swaps: Any, chains: Any, parity: Value) -> Value:
         leading = (running.next() >> 16).astype(np.uint16)
     downhill, w = decision.is_negative(cost), decision.weight(decision.exponent(swaps.odds, cost))
     live = swaps.offers[parity].load(0, downhill.width, downhill.dtype)
-    against = decision.goes_against(swaps.odds, free, cost, w, leading, chains.streams, live)
+    against = decision.goes_against(
+        swaps.odds, free, spill(cost), w, spill(leading), chains.streams, live
+    )
     return decision.flips(swaps.odds, free, downhill & live, against)
 
 

@@ -18,6 +18,7 @@ from .._kernel import kernel_family
 from .._vector import (
     Value,
     Variable,
+    by_fours,
     constant,
     exp,
     loop,
@@ -63,7 +64,7 @@ class Walk(NamedTuple):
     order: NDArray[np.intp]
     site: NDArray[np.uint32]
     cells: NDArray[Any]
-    # pⱼ for each value of a cell, with a cell of 1 in the middle; None if there are too many values.
+    # pⱼ for each value of a cell, with that of 1 in the middle; None if there are too many.
     thresholds: NDArray[np.int64] | None
     sums: Floats  # room for the weights of a site's neighbours
 
@@ -90,7 +91,7 @@ class _Walker:
     def tell(self, i: Value, push: Value) -> None:
         """Add `push` times the coupling to the cells of the neighbours that site i tells."""
         links = self.walk.around if self.walk.told is None else self.walk.told
-        for k in loop(*_row(links, i), unroll=4):
+        for k in by_fours(*_row(links, i)):
             self.walk.cells.add(links.sources[k], self.times_coupling(push, links, k))
 
     def cell(self, j: Value) -> Value:
@@ -230,7 +231,7 @@ def _walk(walk: Any, chains: Any, allowed: Value, progress: Any, record: Any) ->
             progress.add(STEPS_LEFT, -steps)
             left.value -= steps
             with when(progress[STEPS_LEFT] == 0):
-                for i in loop(0, n, unroll=4):
+                for i in by_fours(0, n):
                     spins.store(i, walk.cells[i].astype(np.uint8) & 1)
                 chains.energy.add(0, progress[CHANGE] * (2 * walk.energy))
                 record_sweep(record, progress[SWEEP], chains, n)

@@ -10,7 +10,7 @@ import numpy as np
 from .._kernel import inline, kernel_family
 from ..model import Model
 from .chains import Chains, set_state
-from .flipping import local_rule
+from .flipping import local_rule, swept_graph
 from .layout import Graph, Layout
 from .record import Record, new_record, record_sweep
 from .rule import Advance, Dynamics
@@ -50,7 +50,7 @@ class Wolff(Dynamics):
             )
 
     def prepare(self, layout: Layout, chains: Chains, burn_in: int) -> Advance:
-        graph, n = layout.graph, len(layout.order)
+        graph, n = swept_graph(layout, 1), len(layout.order)
         strongest = graph.coupling if graph.weights is None else abs(graph.weights).max()
         room = np.empty(n + 1, np.uint32), np.empty(n, np.int8), np.empty(n, np.bool_)
         tuning = np.array([burn_in, 0, 0, 0])

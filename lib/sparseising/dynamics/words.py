@@ -10,15 +10,27 @@ from typing import Any
 
 import numpy as np
 
-from .._vector import Array, Value, Variable, constant, fence, join, loop, minimum, table, where
+from .._vector import (
+    Array,
+    Value,
+    Variable,
+    by_fours,
+    constant,
+    fence,
+    join,
+    loop,
+    minimum,
+    table,
+    where,
+)
 
 WORD_TYPES = {1: "?", 8: "u1", 16: "u2", 32: "u4", 64: "u8", 128: "S16", 256: "S32", 512: "S64"}
 
 _MOST_IN_A_NIBBLE = 15
-_MOST_IN_A_BYTE = 255
+_MOST_IN_A_BYTE = 252  # and a multiple of four
 _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder="little")
 
-# For each k: which word to count, and None, or a byte that is 255 to count it upside down and else 0.
+# For each k: which word to count, and None or a byte: 255 to count it upside down, else 0.
 Term = Callable[[Value], tuple[Value, Value | None]]
 
 
@@ -58,43 +70,48 @@ def toggle(words: Array, i: Any, bits: Value, count: int = 1) -> None:
     write(words, i, read(words, i, count) ^ bits, count)
 
 
-def as_floats(bits: Value, width: int) -> Value:
-    """Each bit as 0.0 or 1.0. Looking up eight at a time is faster than any mask."""
+def as_signs(bits: Value, width: int) -> Value:
+    """The spins that `bits` stand for, as floats. Looking up eight at a time beats any mask."""
+    if width == 1:
+        return (1 - 2 * bits.astype(np.int32)).astype(np.float64)
     whole = [bits.take([k]).astype(np.int64) for k in range(bits.width)]
     octets = [part >> 8 * k & 255 for part in whole for k in range(bits.dtype.itemsize)]
-    rows = table("floats", _BITS.astype(float))
-    return join([rows.load(octet * 8, min(width, 8)) for octet in octets])
+    return join([table("signs", 1.0 - 2 * _BITS).load(octet * 8, 8) for octet in octets])
 
 
-def count_down(words: Array, term: Term, start: Any, stop: Any, dtype: Any) -> Value:
+def count_down(
+    words: Array, term: Term, start: Any, stop: Any, dtype: Any, *, in_fours: bool = False
+) -> Value:
     """Count the spins down in each lane, over ``term(k)`` for k from start to stop.
 
-    The count is kept in the narrowest lanes that hold it, which are the fastest.
+    The count is kept in the narrowest lanes that hold it, which are the fastest. `in_fours`
+    promises that the number of terms is a multiple of four.
     """
-    count = _count_in_bytes if lanes(words) <= 8 else _count_in_nibbles
+
+    def count(start: Any, stop: Any) -> Value:
+        if lanes(words) > 8:
+            return _count_in_nibbles(words, term, start, stop, in_fours).astype(dtype)
+        # Up to eight counts fit side by side in one integer.
+        total = Variable(constant(0, f"u{lanes(words)}"))
+        for k in by_fours(start, stop, in_fours):
+            total.value += _spread(words, *term(k))
+        return total.value.view(np.uint8).astype(dtype)
+
     if np.dtype(dtype).itemsize == 1:
-        return count(words, term, start, stop).astype(dtype)
+        return count(start, stop)
     total = Variable(constant(0, dtype, lanes(words)))
     for first in loop(start, stop, _MOST_IN_A_BYTE):
-        last = minimum(first + _MOST_IN_A_BYTE, stop)
-        total.value += count(words, term, first, last).astype(dtype)
+        total.value += count(first, minimum(first + _MOST_IN_A_BYTE, stop))
     return total.value
 
 
-def _count_in_bytes(words: Array, term: Term, start: Any, stop: Any) -> Value:
-    """Up to eight counts fit side by side in one integer."""
-    total = Variable(constant(0, f"u{lanes(words)}"))
-    spread = table("bits", _BITS).view(np.uint64)
-    for k in loop(start, stop, unroll=4):
-        i, negated = term(k)
-        word = read(words, i)
-        if negated is not None:
-            word ^= negated >> 8 - lanes(words)
-        total.value += word if lanes(words) == 1 else spread[word]
-    return total.value.view(np.uint8)
+def _spread(words: Array, i: Value, negated: Value | None) -> Value:
+    """A word of up to eight chains, with a byte for each."""
+    word = read(words, i) if negated is None else read(words, i) ^ negated >> 8 - lanes(words)
+    return word if lanes(words) == 1 else table("bits", _BITS).view(np.uint64)[word]
 
 
-def _count_in_nibbles(words: Array, term: Term, start: Any, stop: Any) -> Value:
+def _count_in_nibbles(words: Array, term: Term, start: Any, stop: Any, in_fours: bool) -> Value:
     """Four copies of a word, shifted by 0 to 3 bits, have each chain at the foot of some nibble.
 
     Adding a word of 64 chains is then one shift, one mask and one sum, on 256 bits.
@@ -103,9 +120,10 @@ def _count_in_nibbles(words: Array, term: Term, start: Any, stop: Any) -> Value:
     dtype, parts = f"u{min(size, 8)}", max(size // 8, 1)
     shifts = constant([shift for shift in range(4) for _ in range(parts)], dtype)
     low, high = (Variable(constant(0, np.uint8, 4 * size)) for _ in range(2))
-    for first in loop(start, stop, _MOST_IN_A_NIBBLE):
-        nibbles = Variable(constant(0, np.uint8, 4 * size))
-        for k in loop(first, minimum(first + _MOST_IN_A_NIBBLE, stop)):
+    most = _MOST_IN_A_NIBBLE // 4 * 4 if in_fours else _MOST_IN_A_NIBBLE
+    for first in loop(start, stop, most):
+        nibbles, last = Variable(constant(0, np.uint8, 4 * size)), minimum(first + most, stop)
+        for k in by_fours(first, last, exactly=True) if in_fours else loop(first, last):
             i, negated = term(k)
             copies = words.load(i, parts, dtype).take(list(range(parts)) * 4)
             feet = (copies >> shifts).view(np.uint8)
