@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sparseising as si
-from sparseising.dynamics import driver
+from sparseising.dynamics import diffusive, driver
 
 READINGS = ["standard", "hesitant", "inclusive", "disagreeing"]
 EDGES = [(0, 1), (1, 2), (2, 0), (2, 3), (3, 4), (4, 0), (4, 5)]
@@ -71,6 +71,18 @@ def test_each_reading_samples_its_own_steady_state_and_no_other(model):
         assert fits == [reading]
 
 
+@pytest.mark.parametrize("reading", READINGS)
+@pytest.mark.parametrize("model", [PLAIN, PLAIN.replace(coupling=-1), WEIGHTED], ids=str)
+def test_asking_the_hubs_is_the_same_walk_as_being_told(model, reading, monkeypatch):
+    told = walk(model, 0.4, reading, sweeps=2000)
+    for name, value in {"_HUB": 3, "_ASKING": 1.5, "_LEAST_SAVING": 0}.items():
+        monkeypatch.setattr(diffusive, name, value)
+    fresh = si.Model(6, model.edges, coupling=model.couplings, field=model.fields)
+    asked = walk(fresh, 0.4, reading, sweeps=2000)
+    assert diffusive.layout_of(fresh).cache["hub links"][1] is not None
+    assert np.array_equal(asked.energy, told.energy)
+
+
 @pytest.mark.parametrize(
     ("model", "beta"),
     [
@@ -80,6 +92,8 @@ def test_each_reading_samples_its_own_steady_state_and_no_other(model):
         (PLAIN, 2),
         (PLAIN, 5),
         (PLAIN.replace(coupling=-0.6), 0.7),
+        (PLAIN.replace(coupling=[1, -1, 1, 1, -1, 1, -1]), 0.4),
+        (PLAIN.replace(coupling=[1, -1, 1, 1, -1, 1, -1], field=0.3), 0.4),
         (PLAIN.replace(coupling=0.6, field=0.3), 0.7),
         (PLAIN.replace(field=[0, 0, 0, -1000, 0, 1000]), 0.4),
         (WEIGHTED.replace(coupling=1e-9 * WEIGHTED.couplings, field=0), 5e8),

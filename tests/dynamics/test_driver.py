@@ -33,6 +33,9 @@ def test_shapes_follow_beta():
         (si.Glauber("sweep"), 0.3, 17),
         (si.Glauber("sweep"), [0.2, 0.3], 36),
         (si.Metropolis(), [0.2, 0.3], 9),
+        (si.Metropolis(share_sites=True), [0.2, 0.3], 9),
+        (si.Glauber(), 0.3, 7),
+        (si.Glauber(), np.linspace(0.1, 0.3, 65), 2),
         (si.Wolff(), 0.3, 3),
         (si.Tempering(), [0.2, 0.21, 0.22], 4),
     ],
@@ -54,7 +57,7 @@ rng = np.random.default_rng(2)
 signed = plain.replace(coupling=rng.random(len(plain.edges)) - 0.3, field=rng.random(500) - 0.5)
 for model, rule, replicas in [
     (plain, si.Glauber("sweep"), 64), (plain, si.Glauber(), 1),
-    (signed, si.Metropolis(), 8), (signed, si.Wolff(), 1),
+    (signed, si.Metropolis(share_sites=True), 8), (signed, si.Wolff(), 1),
 ]:
     run = si.simulate(model, 0.21, sweeps=300, dynamics=rule, replicas=replicas, threads=1, rng=3)
     print(hashlib.sha256(run.spins.tobytes() + run.magnetization.tobytes()).hexdigest())
@@ -111,6 +114,25 @@ def test_extra_records_agree_with_the_states_and_change_nothing():
     assert np.allclose(run.overlap[:, 0], (states[:, 0] * states[:, 1]).mean(axis=-1))
     with pytest.raises(AttributeError, match="record='overlap'"):
         _ = plain.overlap
+
+
+@pytest.mark.parametrize(
+    ("dynamics", "replicas"),
+    [(si.Glauber("sweep"), 35), (si.Glauber(), 2), (si.Tempering(), 2), (si.Wolff(), 2)],
+    ids=str,
+)
+def test_records_over_many_chunks_blocks_and_classes(dynamics, replicas, monkeypatch):
+    monkeypatch.setattr(driver, "_LONGEST_CHUNK", 270)
+    classes = np.random.default_rng(1).integers(7, size=300) ** 2
+    model = si.Model(300, MODEL.edges, classes=classes)
+    options = {"sweeps": 600, "replicas": replicas, "dynamics": dynamics, "rng": 5}
+    extras = ["spin_means", "class_magnetization", "overlap"]
+    run = si.simulate(model, [0.1, 0.6], record=extras, **options)
+    states = si.simulate(model, [0.1, 0.6], snapshots=600, **options).snapshots
+    assert np.allclose(run.spin_means.value, states.mean(axis=(-3, -2)))
+    for k, label in enumerate(np.unique(classes)):
+        assert np.allclose(run.class_magnetization[:, k], states[..., classes == label].mean(-1))
+    assert np.allclose(run.overlap, (states[:, :-1:2] * states[:, 1::2]).mean(axis=-1))
 
 
 def test_replace_shares_the_set_up_but_not_the_values():
@@ -172,18 +194,8 @@ def test_bad_arguments_are_named(options, message):
         si.simulate(MODEL, **{"beta": 0.1, "sweeps": 10} | options)
 
 
-@pytest.mark.parametrize("field", [0, 0.1])
-def test_a_lone_chain_is_the_same_whether_or_not_it_tracks_its_local_fields(field, monkeypatch):
-    model = si.ErdosRenyi(12, field=field).draw(400, rng=7)
-    options = {"sweeps": 60, "burn_in": 0, "replicas": 1, "start": "random", "rng": 8}
-    asking = si.simulate(model, 0.15, **options)  # one chunk, which starts disordered
-    monkeypatch.setattr(driver, "_LONGEST_CHUNK", 1)
-    assert identical(asking, si.simulate(model, 0.15, **options))
-    assert asking.magnetization[0, -1] ** 2 > 0.7
-
-
 def test_a_chain_left_alone_by_a_split_keeps_its_trajectory():
     model = MODEL.replace(coupling=np.linspace(-1, 2, len(MODEL.edges)))
-    options = {"sweeps": 200, "replicas": 17, "dynamics": si.Metropolis(), "rng": 9}
+    options = {"sweeps": 200, "replicas": 17, "dynamics": si.Glauber("sweep"), "rng": 9}
     together = si.simulate(model, 0.4, threads=1, **options)
     assert identical(together, si.simulate(model, 0.4, threads=2, **options))  # 16 and 1

@@ -11,6 +11,7 @@ MODELS = {
     "plain": si.Model(6, PAIRS, coupling=-0.8),
     "fields": si.Model(6, PAIRS, coupling=0.9, field=FIELDS),
     "signed": si.Model(6, PAIRS, coupling=[1, -0.7, 0.4, -1.2, 0, 0.6], field=FIELDS),
+    "±J": si.Model(6, PAIRS, coupling=[1, -1, 1, 1, -1, -1], field=FIELDS),
     "triples": si.Model(6, [(0, 1, 2), (1, 2, 3), (0, 3, 4), (2, 4, 5)]),
     "mixed": si.Model(
         6,
@@ -21,7 +22,7 @@ MODELS = {
 }
 FLIPS = [si.Glauber(), si.Glauber("sweep"), si.Metropolis()]
 CASES = [(name, rule, replicas) for name in MODELS for rule in FLIPS for replicas in (1, 8)]
-CASES += [(name, si.Wolff(), 2) for name in ("plain", "fields", "signed")]
+CASES += [(name, si.Wolff(), 2) for name in ("plain", "fields", "signed", "±J")]
 CASES += [("plain", si.Glauber("sweep"), 64), ("mixed", si.Metropolis(), 64)]
 
 
@@ -125,10 +126,8 @@ def test_one_sweep_follows_the_transition_matrix(model, dynamics, law_fit):
     steps = 1 if dynamics == si.Glauber("sweep") else model.n
     law, wrong = (
         np.linalg.matrix_power(si.transition_matrix(model, b, dynamics), steps)[start]
-        for b in (beta, 2 * beta)
+        for b in (beta, 1.3 * beta)
     )
-    rng = np.random.default_rng(6)
-    options = {"sweeps": 1, "start": si.all_states(6)[start], "dynamics": dynamics, "rng": rng}
-    # One chain from each call, since the chains of a call share their sites.
-    spins = np.array([si.simulate(model, beta, **options).spins[k % 4] for k in range(2000)])
+    options = {"sweeps": 1, "start": si.all_states(6)[start], "dynamics": dynamics, "rng": 6}
+    spins = si.simulate(model, beta, replicas=20_000, **options).spins
     assert law_fit(spins, law) > 1e-4 > law_fit(spins, wrong)

@@ -40,7 +40,7 @@ _ONE = 2**16  # a probability of 1, in the units of U's first bits
 # minimize the largest error, rounding included.
 _RANGE, _TOP, _A, _B, _C = 9.5, 43690, 16735, 44047, 47247
 # That error, in units of 2⁻¹⁵, for the offsets 0 and 1. The tests run through every value of s.
-_MARGINS = np.array([13, 8], np.uint8)
+_MARGINS = np.array([13, 8])
 
 _LEADING = 9  # the bits of U that screen a lone chain
 
@@ -48,37 +48,40 @@ _LEADING = 9  # the bits of U that screen a lone chain
 class Odds(NamedTuple):
     """What turns costs into decisions, with the lanes on the last axis.
 
-    The last three fields are None if every offset is 1. Otherwise their first axis is for most
-    sites, and then for the free ones. Those have no edge and no field, and take the offset 1.
+    The last three fields have a row for most sites, and then one for the free ones. Those have no
+    edge and no field, and take the offset 1. The last two are None if every offset is 1.
     """
 
     scale: Floats  # βΔH for a cost of 1
     rate: NDArray[np.float32]  # the same in the units of s
     # For a whole cost, s falls by min(|cost|, cap)·stretch·gain/2¹⁶. These are the three.
     steps: NDArray[np.uint16]
+    margins: NDArray[np.uint8]  # the screen's largest error
     masks: NDArray[np.uint16] | None  # all bits set where the offset is 1
-    margins: NDArray[np.uint8] | None
     eager: NDArray[np.uint8] | None  # a bit for each lane, set where the offset is 0
 
 
-def odds(scale: Floats, offset: Any, most: int) -> Odds:
+def odds(scale: Floats, offset: Any = None, most: int = 0) -> Odds:
     """Prepare for costs that are floats, or whole numbers up to `most` in size.
 
     An `offset` of None is 1 in every lane.
     """
     rate = abs(scale) * (_TOP / _RANGE)
-    step = np.minimum(rate, _TOP)
-    cap = np.minimum(np.ceil(_TOP / np.maximum(step, 1)), min(max(most, 1), _TOP))
-    step = np.where(step * cap < _ONE - 2, step, _TOP)  # then a cost of 1 all but saturates
-    cap = np.where(step == _TOP, 1, cap)
+    step = np.clip(rate, 1e-9, _TOP)
+    cap = np.minimum(np.minimum(np.ceil(_TOP / step), (_ONE - 8) // step), np.clip(most, 1, 2**15))
     stretch = (_ONE - 1) // cap
-    steps = np.stack([cap, stretch, np.rint(step / stretch * _ONE)])
-    common = scale, rate.astype(np.float32), steps.astype(np.uint16)
+    gain = np.minimum(np.rint(step / stretch * _ONE), _ONE - 1)
+    steps = np.stack([cap, stretch, gain]).astype(np.uint16)
+    # Where 16 bits cut the fall short, the costs past the cap get its weight instead of nearly 0.
+    cut = (cap < most) & (cap * step < _TOP)
+    excess = np.ceil(cut * np.exp(-abs(scale) * cap) * _ONE / 2)
+    offsets = np.ones((2, len(scale)), np.uint16)
+    offsets[0] = 1 if offset is None else offset
+    common = scale, rate.astype(np.float32), steps, (_MARGINS[offsets] + excess).astype(np.uint8)
     if offset is None:
-        return Odds(*common, None, None, None)
-    offsets = np.stack(np.broadcast_arrays(offset, 1, scale)[:2]).astype(np.uint16)
+        return Odds(*common, None, None)
     eager = np.packbits(offsets == 0, axis=-1, bitorder="little")
-    return Odds(*common, offsets * (_ONE - 1), _MARGINS[offsets], eager)
+    return Odds(*common, offsets * (_ONE - 1), eager)
 
 
 def _mask(odds: Any, first: Value, width: int = 1) -> Value:
@@ -163,7 +166,7 @@ def _screen(odds: Any, first: Value, w: Value, leading: Value) -> tuple[Value, V
     width = w.width
     gap = (leading >> 1) - w + high_product(w, leading & _mask(odds, first, width))
     gap = clip(gap.view(np.int16), -128, 127).astype(np.int8)
-    margin = int(_MARGINS[1]) if odds.margins is None else odds.margins.load(first, width)
+    margin = odds.margins.load(first, width)
     return gap < 0, abs(gap).view(np.uint8) <= margin
 
 

@@ -68,9 +68,8 @@ def _write_rows(octets: Array, size: Any, sites: Array, rows: Array) -> None:
             places = (sites[first + j].astype(np.int64) * size + k for j in range(_GATHERED))
             gathered = join([octets[place] for place in places])
             for bit in loop(0, minimum(rows.shape[0], 8)):
-                rows[8 * k + bit].store(
-                    first >> 3, as_bits(gathered & (constant(1, np.int64) << bit) != 0)
-                )
+                down = gathered & (constant(1, np.int64) << bit) != 0
+                rows[8 * k + bit].store(first >> 3, as_bits(down))
 
 
 def rows_of(words: NDArray[Any], sites: NDArray[np.uint32]) -> Rows:

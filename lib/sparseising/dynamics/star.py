@@ -86,7 +86,7 @@ class StarRule(SingleFlip):
 
     def decider(self, layout: Layout, graph: Graph, beta: Floats) -> "Star":
         scale = 2 * beta / math.factorial(self.p - 1)
-        return Star(odds(scale, self._offset(layout, beta), 0), 0, self.p)
+        return Star(odds(scale, self._offset(layout, beta)), 0, self.p)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         states, layout = all_states(model.n), layout_of(model)

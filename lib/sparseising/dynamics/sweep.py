@@ -116,11 +116,11 @@ class _Updater:
             totals.array.store(count * self.width, constant(0, totals.array.dtype, BATCH))
         for k in steps(group):
             aligned[k] = alignment(graph, words, first + k, totals.get(k, group), group)
-            value = aligned.get(k, group)
-            cost = rule.cost(graph, words, first + k, value)
+            own = aligned.get(k, group)
+            cost = rule.cost(graph, words, first + k, own)
             exponents[k] = decision.exponent(rule.odds, cost)
             write(downhill, k, decision.is_negative(cost), group)
-            if cost is value:
+            if cost is own:  # as for most rules, which are spared a copy
                 costs = aligned
             else:
                 costs[k] = cost
@@ -143,8 +143,6 @@ class _Updater:
     def _live(self, sites: Value) -> Value:
         """The bits of a group's lanes that belong to its first so many sites."""
         every = as_bits(constant(True, bool, self.group * self.width))
-        return (
-            every
-            if self.group == 1
-            else every >> (BATCH - minimum(sites * self.width, BATCH)).view(np.uint64)
-        )
+        if self.group == 1:
+            return every
+        return every >> (BATCH - minimum(sites * self.width, BATCH)).view(np.uint64)

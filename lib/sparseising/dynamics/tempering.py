@@ -63,7 +63,7 @@ class Tempering(Dynamics):
         gaps = np.diff(chains.beta, append=-1.0)
         rungs = np.arange(len(gaps)) % (np.argmax(gaps < 0) + 1)
         offers = [(gaps > 0) & (rungs % 2 == parity) for parity in (0, 1)]
-        swaps = _Swaps(decision.odds(gaps, 0, 0), np.packbits(offers, axis=1, bitorder="little"))
+        swaps = _Swaps(decision.odds(gaps, 0), np.packbits(offers, axis=1, bitorder="little"))
         chains.memory[:, [_SWAPS, _TRIPS]] = 0
         graph = swept_graph(layout, len(gaps))
         rule, clock = local_rule(graph, chains.beta), np.array([-burn_in])

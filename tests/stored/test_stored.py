@@ -1,0 +1,47 @@
+"""What any release pickled opens whole, and its runs resume. `write.py` makes the files."""
+
+import gzip
+import pickle
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import sparseising as si
+
+STORED = {
+    f"{path.name.partition('.')[0]}: {name}": entry
+    for path in sorted(Path(__file__).parent.glob("version-*.pickle.gz"))
+    for name, entry in pickle.loads(gzip.decompress(path.read_bytes())).items()
+}
+
+
+def load(name):
+    return pickle.loads(STORED[name][0])
+
+
+@pytest.mark.parametrize("name", STORED)
+def test_it_opens_with_all_its_values(name):
+    for thing in (load(name), pickle.loads(pickle.dumps(load(name)))):
+        for attribute, value in STORED[name][1].items():
+            np.testing.assert_equal(attrgetter(attribute)(thing), value)
+        assert repr(thing)
+
+
+@pytest.mark.parametrize("name", [name for name in STORED if ": run " in name])
+def test_a_run_resumes_from_its_own_states_and_streams(name):
+    run = load(name)
+    options = {"dynamics": run.dynamics, "sweeps": 20, "burn_in": 0}
+    first, again = (si.simulate(run.model, run.beta, start=run, **options) for _ in range(2))
+    assert first.spins.shape == run.spins.shape
+    assert np.array_equal(first.energy, again.energy)
+    assert np.allclose(first.energy[..., -1] * run.model.n, run.model.energy(first.spins))
+    assert len(np.unique(first.energy.reshape(-1, 20), axis=0)) == first.energy[..., 0].size
+
+
+def test_rules_and_correlations_come_back():
+    assert load("version-1: run of Glauber(order='random')").dynamics == si.Glauber()
+    assert load("version-1: run of StarRule(p=3)").dynamics == si.StarRule(3)
+    thermal, derived = load("version-1: thermal estimate"), load("version-1: derived estimate")
+    assert (derived - 2 * thermal[0]).error == pytest.approx(0.1 * abs(thermal.value[0]))

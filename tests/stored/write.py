@@ -1,0 +1,73 @@
+"""Pickle one of everything that users store, with the library that is installed.
+
+Run ``python tests/stored/write.py N`` once for each version N of the stored format, and commit the
+file. Beside each object it keeps the plain values that the object must give when it is loaded.
+"""
+
+import gzip
+import pickle
+import sys
+from operator import attrgetter
+from pathlib import Path
+
+import numpy as np
+
+import sparseising as si
+
+RUN = ["beta", "magnetization", "energy", "spins", "snapshots", "snapshot_sweeps"]
+ESTIMATE = ["value", "error"]
+SOLUTION = ["magnetization", "energy", "pressure"]
+
+
+def objects():
+    """Yield a name, an object, and the attributes to compare."""
+    graph = si.ErdosRenyi(4).draw(30, rng=1).giant_component()
+    rich = si.Model(
+        5,
+        [(0, 1), (1, 0), (1, 2, 3), (4, 4), (3, 4)],
+        coupling=[1, 0.5, -0.7, 2, 0.3],
+        field={2: 0.4},
+        classes=list("aabbc"),
+    )
+    for name, model in {"graph": graph, "hypergraph": rich}.items():
+        yield name, model, ["n", "edges", "couplings", "fields", "degrees", "labels", "classes"]
+
+    scan, options = [0.1, 0.2, 0.3], {"sweeps": 8, "snapshots": 2, "rng": 2}
+    rules = [si.Glauber(), si.Glauber("sweep"), si.Metropolis(), si.Wolff(), si.StarRule(3)]
+    for rule in [*rules, si.Diffusive("hesitant")]:
+        yield f"run of {rule!r}", si.simulate(graph, scan, dynamics=rule, **options), RUN
+    yield "run of one chain", si.simulate(graph, 0.2, replicas=1, **options), RUN
+    ladder = si.simulate(graph, scan, dynamics=si.Tempering(), **options)
+    yield "run of a ladder", ladder, [*RUN, "swap_rates", "round_trips"]
+    extras = ["class_magnetization", "overlap"]
+    recorded = si.simulate(rich, 0.3, record=[*extras, "spin_means"], **options)
+    yield "run with records", recorded, [*RUN, *extras, "spin_means.value", "spin_means.error"]
+
+    thermal = si.estimate(np.random.default_rng(3).normal(size=(2, 4, 50)))
+    yield "thermal estimate", thermal, [*ESTIMATE, "tau"]
+    yield "derived estimate", thermal[0] * si.Estimate(2, 0.1), ESTIMATE
+    yield "given estimate", si.Estimate([1, 2], 0.1), ESTIMATE
+    degree = si.average(lambda m, rng: m.degrees.mean(), si.ErdosRenyi(4), 50, graphs=4, rng=4)
+    yield "average", degree, [*ESTIMATE, "samples"]
+
+    by_spin = ["magnetization", "energy", "log_z", "spin_means", "edge_correlations"]
+    yield "exact", si.exact(rich, scan), [*by_spin, "susceptibility", "magnetization_law"]
+    yield "belief propagation", si.belief_propagation(graph, scan), by_spin
+    for ensemble in [
+        si.ErdosRenyi(4),
+        si.Multiregular([[3, 1], [1, 3]], field=[0.1, 0.2]),
+        si.RegularHypergraph(4, p=3),
+        si.FullyConnected(3),
+    ]:
+        yield f"solution of {type(ensemble).__name__}", ensemble.solve(0.5), SOLUTION
+    population = si.population_dynamics(4, 0.5, size=20, sweeps=4, rng=5)
+    yield "population", population, [*SOLUTION, "overlap", "fields"]
+
+
+if __name__ == "__main__":
+    stored = {
+        name: (pickle.dumps(thing), {key: attrgetter(key)(thing) for key in attributes})
+        for name, thing, attributes in objects()
+    }
+    path = Path(__file__).with_name(f"version-{int(sys.argv[1])}.pickle.gz")
+    path.write_bytes(gzip.compress(pickle.dumps(stored), mtime=0))
