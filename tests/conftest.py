@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 
 import pytest
 from nbval.plugin import IPyNbCell, IPyNbFile
@@ -47,6 +48,11 @@ def pytest_runtest_call(item):
 
 @pytest.fixture(autouse=True)
 def _keep_interrupts(request):
-    """Hypothesis leaves a collector callback behind, and Python drops a Ctrl-C that lands in it."""
+    """Let a Ctrl-C through.
+
+    A job in the background of a script starts with the signal ignored. And Hypothesis leaves a
+    collector callback behind, in which Python would drop it.
+    """
     if "ctrl_c" in request.node.name:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         gc.callbacks.clear()

@@ -111,11 +111,12 @@ def test_a_walk_is_the_same_however_often_it_pauses(monkeypatch):
 @pytest.mark.parametrize(
     ("model", "options"),
     [
-        (star(10**6), {"dynamics": si.Diffusive(), "replicas": 2}),  # one sweep takes many minutes
+        (star(10**6), {"dynamics": si.Diffusive(), "replicas": 2}),  # it pauses within a sweep
         (MODEL, {"dynamics": si.Wolff(), "replicas": 2000}),
         (MODEL, {"dynamics": si.Tempering()}),
+        (MODEL, {"replicas": 20_000}),
     ],
-    ids=["within a sweep", "many chains", "tempering"],
+    ids=["within a sweep", "many chains", "tempering", "many replicas"],
 )
 def test_ctrl_c_stops_every_dynamics(model, options, monkeypatch):
     advance, before = driver._advance, threading.active_count()

@@ -4,9 +4,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from numba.core.dispatcher import Dispatcher
 
-from sparseising._kernel import PACKAGE, compiled_files
+from sparseising._cache import KEPT_VERSIONS, PACKAGE, compiled_files
 
 HELPER = "from ._kernel import inline\n\n@inline\ndef step():\n    return {}\n"
 CALLER = """
@@ -26,25 +27,66 @@ def python(code, cwd=None, **env):
     return subprocess.run(command, cwd=cwd, env=env, capture_output=True, text=True, check=True)
 
 
-def test_the_cache_is_used_but_never_stale_and_never_needed(tmp_path):
+@pytest.fixture
+def result(tmp_path):
+    """Run the one kernel of a small package, and return its value and its number of cache hits."""
     package = tmp_path / "tiny"
     package.mkdir()
-    shutil.copy(PACKAGE / "_kernel.py", package)
+    for name in ("_kernel.py", "_cache.py"):
+        shutil.copy(PACKAGE / name, package)
     (package / "caller.py").write_text(CALLER)
+    (package / "._caller.py").write_bytes(b"\xff")  # as macOS leaves them
+    (package / ".#caller.py").symlink_to("nowhere")  # and Emacs
 
-    def result(step, cache, base=1, prose=""):
+    def run(step=1, base=1, prose="", cache=tmp_path / "cache", first="", **env):
         (package / "limits.py").write_text(f"BASE = {base}")
         (package / "plain.py").write_text(f"# {prose}")
         (package / "helper.py").write_text(HELPER.format(step))
-        code = "from tiny.caller import call; print(call(), len(call.stats.cache_hits))"
-        return python(code, tmp_path, XDG_CACHE_HOME=str(cache)).stdout.split()
+        code = f"{first}\nfrom tiny.caller import call; print(call(), len(call.stats.cache_hits))"
+        return python(code, tmp_path, XDG_CACHE_HOME=str(cache), **env).stdout.split()
 
-    assert result(1, tmp_path / "cache") == ["2", "0"]
-    assert result(1, tmp_path / "cache") == ["2", "1"]
-    assert result(1, tmp_path / "cache", prose="no kernel depends on this") == ["2", "1"]
-    assert result(1, tmp_path / "cache", base=20) == ["21", "0"]
-    assert result(100, tmp_path / "cache") == ["101", "0"]
-    assert result(7, package / "caller.py" / "no folder can be made here") == ["8", "0"]
+    return run
+
+
+def test_the_cache_is_used_but_never_stale(result):
+    assert result() == ["2", "0"]
+    assert result(prose="no kernel depends on this") == ["2", "1"]
+    assert result(base=20) == ["21", "0"]
+    assert result(step=100) == ["101", "0"]
+
+
+def test_each_kind_of_processor_has_its_own_code(result):
+    assert result() == result(NUMBA_CPU_NAME="generic") == ["2", "0"]
+    assert result() == result(NUMBA_CPU_NAME="generic") == ["2", "1"]
+
+
+def test_a_damaged_cache_costs_one_compilation(result, tmp_path):
+    result()
+    (file,) = (tmp_path / "cache").glob("*/*/*")
+    whole = file.read_bytes()
+    for damaged in [b"", whole[:500], whole[:2000] + bytes(500) + whole[2500:]]:
+        file.write_bytes(damaged)
+        assert result() == ["2", "0"]
+    assert result() == ["2", "1"]
+
+
+def test_a_cache_that_cannot_be_written_is_done_without(result, tmp_path):
+    assert result(cache=tmp_path / "tiny" / "caller.py" / "no folder can be here") == ["2", "0"]
+    full_disk = "import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (100, 100))"
+    assert result(first=full_disk) == ["2", "0"]
+    assert not list((tmp_path / "cache").glob("*/*/*"))
+
+
+def test_old_versions_do_not_pile_up(result, tmp_path):
+    root = tmp_path / "cache" / "sparseising"
+    names = [f"{age:016x}" for age in range(20)]
+    for age, name in enumerate([*names, "not ours"]):
+        (root / name).mkdir(parents=True)
+        os.utime(root / name, (1000 - age, 1000 - age))
+    result()
+    left = {folder.name for folder in root.iterdir()}
+    assert left & {*names, "not ours"} == {*names[: KEPT_VERSIONS - 1], "not ours"}
+    assert result() == ["2", "1"]
 
 
 def test_the_cache_watches_every_file_with_compiled_code_and_few_others():

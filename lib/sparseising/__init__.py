@@ -48,6 +48,8 @@ from .stats import (
     stack,
 )
 
+__version__ = "0.2.0"
+
 __all__ = [
     "BetheSolution",
     "CavitySolution",

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from . import _extras
-from ._kernel import PACKAGE
+from ._cache import PACKAGE
 
 _SETTINGS = ("_config.yml", "_toc.yml", "jupytext.toml")
 # The hash of each file as it was copied, which tells a reader's edit from an older edition.

@@ -146,7 +146,7 @@ def test_sites_that_share_an_edge_keep_the_documented_order_and_never_share_a_ru
 def test_the_kernel_compiles_to_vector_code_for_other_processors(
     triple, processor, instruction, monkeypatch
 ):
-    uncached = numba.njit(flipping._sweeps.__wrapped__, _nrt=False)
+    uncached = numba.njit(flipping._sweeps.py_func, _nrt=False)
     monkeypatch.setattr(flipping, "_sweeps", uncached)
     si.simulate(MODELS["fields"], 0.3, sweeps=1, dynamics=SWEEP, replicas=64, threads=1)
     llvm.initialize_all_targets()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import kernel_family
+from .._kernel import kernel
 from .._vector import Array, constant, loop, minimum, traced
 from .layout import BATCH, Graph, Layout
 from .record import as_spins, rows_of
@@ -127,6 +127,6 @@ def _set_states(graph: Any, chains: Any, states: Array, energy_up: Any) -> None:
         set_state(graph, chains.pack(k), states[k], energy_up)
 
 
-@kernel_family
+@kernel
 def _start(graph: Graph, chains: Chains, states: NDArray[Any], energy_up: float) -> None:
     _set_states(graph, chains, states, energy_up)

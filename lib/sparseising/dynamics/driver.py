@@ -109,8 +109,7 @@ def simulate(
     if replicas is None:
         replicas = start.spins.shape[-2] if isinstance(start, Run) else 4
     shape = (*betas.shape, _checks.integer("replicas", replicas, least=1))
-    layout = layout_of(model)
-    recorder = Recorder(model, layout, shape, sweeps, snapshots, record)
+    recorder, layout = Recorder(model, shape, sweeps, snapshots, record), layout_of(model)
     parts = dynamics.blocks(layout, betas, shape[-1], threads)
     everyone = _population(model, betas, shape, dynamics, start, rng)
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks import Floats
-from .._kernel import kernel_family
+from .._kernel import kernel
 from .._vector import Array, Value, constant, loop, traced, where
 from .chains import Chains, Members
 from .decision import Odds, odds
@@ -130,7 +130,7 @@ def _sweep_packs(whole: Any, block: Any, rule: Any, sites: Any, stale: Value, re
             record_sweep(record.pack(k), number, chains, n)
 
 
-@kernel_family
+@kernel
 def _sweeps(
     graph: Graph, chains: Chains, rule: Any, sites: Any, stale: bool, record: Record
 ) -> None:

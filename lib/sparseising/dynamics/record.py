@@ -20,6 +20,37 @@ _GATHERED = 32  # sites turned into rows at once
 Rows = NDArray[np.uint8]
 
 
+class RowFormat:
+    """Where each spin lies in a row: class by class, each padded with spins up to `ROW_STEP`."""
+
+    def __init__(self, classes: Any) -> None:
+        number, self.sizes = np.unique(classes, return_inverse=True, return_counts=True)[1:]
+        padding = -self.sizes % ROW_STEP
+        skipped = np.cumsum(padding) - padding
+        self.length = int(len(number) + padding.sum())
+        self._starts = np.cumsum(self.sizes) - self.sizes + skipped
+        self._places = skipped[number]
+        self._places[np.argsort(number, kind="stable")] += np.arange(len(number))
+
+    def sites(self, site: NDArray[np.uint32]) -> NDArray[np.uint32]:
+        """The words that make up a row, given the site of each spin."""
+        sites = np.full(self.length, len(site), np.uint32)  # the first blank word
+        sites[self._places] = site
+        return sites
+
+    def by_spin(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Pick the spins out of a last axis that follows a row."""
+        if len(self.sizes) == 1:
+            return values[..., : len(self._places)]
+        return values.take(self._places, axis=-1)
+
+    def class_means(self, bits: NDArray[np.uint64]) -> Floats:
+        """The mean spin of each class, in rows that are viewed as whole integers."""
+        counts = np.bitwise_count(bits)
+        down = np.add.reduceat(counts, self._starts // ROW_STEP, axis=-1, dtype=int)
+        return (self.sizes - 2 * down) / self.sizes
+
+
 class Record(NamedTuple):
     """Room for the results of some sweeps. A kernel makes as many sweeps as there are `slots`."""
 

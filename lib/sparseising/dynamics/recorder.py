@@ -14,8 +14,8 @@ from .._vector import Array, Value, loop, traced
 from ..model import Model
 from ..stats.estimates import from_sources
 from .chains import Members
-from .layout import Layout
-from .record import ROW_STEP, Rows, as_spins
+from .layout import layout_of
+from .record import ROW_STEP, RowFormat, Rows, as_spins
 from .words import count_down
 
 EXTRAS = ("spin_means", "class_magnetization", "overlap")
@@ -30,35 +30,25 @@ class Recorder:
     """
 
     def __init__(
-        self,
-        model: Model,
-        layout: Layout,
-        shape: tuple[int, ...],
-        sweeps: int,
-        snapshots: int,
-        extras: Any,
+        self, model: Model, shape: tuple[int, ...], sweeps: int, snapshots: int, extras: Any
     ) -> None:
         names = [extras] if isinstance(extras, str) or not isinstance(extras, Iterable) else extras
         self.extras = {_checks.choice("record", name, EXTRAS) for name in names}
         self.shape, self.sweeps, self.n = shape, sweeps, model.n
         chains = math.prod(shape)
         shapes: dict[str, Any] = {"magnetization": (chains, sweeps), "energy": (chains, sweeps)}
-        classes = None
-        if "class_magnetization" in self.extras:
-            if model.classes is None:
-                raise ValueError("record='class_magnetization' needs a model with classes")
-            classes = model.classes
-        if self.extras or snapshots:
-            self._arrange(layout, classes)
-        else:
-            self.sites = np.empty(0, np.uint32)
-        if classes is not None:
-            shapes["class_magnetization"] = (chains, sweeps, len(self.class_sizes))
+        by_class = "class_magnetization" in self.extras
+        if by_class and model.classes is None:
+            raise ValueError("record='class_magnetization' needs a model with classes")
+        kept = model.n if self.extras or snapshots else 0
+        self.format = RowFormat(model.classes if by_class else np.zeros(kept, bool))
+        if by_class:
+            shapes["class_magnetization"] = (chains, sweeps, len(self.format.sizes))
         if "spin_means" in self.extras:
             # Few replicas are cut into stretches of time, so that the error has enough samples.
             stretches = min(sweeps, math.ceil(_SPIN_SAMPLES / shape[-1]))
             self.bounds = np.arange(stretches + 1) * sweeps // stretches
-            shapes["spin_means"] = (chains, stretches, len(self.sites))
+            shapes["spin_means"] = (chains, stretches, self.format.length)
         if "overlap" in self.extras:
             if shape[-1] < 2:
                 raise ValueError("record='overlap' needs at least 2 replicas, got 1")
@@ -69,25 +59,8 @@ class Recorder:
         self.data = {name: np.zeros(size) for name, size in shapes.items()}
         self.snapshots = np.empty((chains, snapshots, model.n), dtype=np.int8)
         self.times = np.arange(1, snapshots + 1) * sweeps // max(snapshots, 1) - 1
-        self.longest_chunk = max(1, 8 * _BUFFER // (chains * len(self.sites) or 1))
-
-    def _arrange(self, layout: Layout, classes: NDArray[Any] | None) -> None:
-        """Choose the `sites` of the rows: by class, each padded with a blank to whole integers."""
-        number = (
-            np.zeros(self.n, int) if classes is None else np.unique(classes, return_inverse=True)[1]
-        )
-        self.class_sizes = np.bincount(number)
-        padding = -self.class_sizes % ROW_STEP
-        skipped = np.cumsum(padding) - padding
-        self.class_starts = (np.cumsum(self.class_sizes) - self.class_sizes + skipped) // ROW_STEP
-        self.places = skipped[number]  # of each spin in a row
-        self.places[np.argsort(number, kind="stable")] += np.arange(self.n)
-        self.sites = np.full(self.n + padding.sum(), self.n, np.uint32)
-        self.sites[self.places] = layout.site
-
-    def _by_spin(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Pick the spins out of a last axis that follows the `sites`."""
-        return values[..., : self.n] if len(self.class_sizes) == 1 else values.take(self.places, -1)
+        self.longest_chunk = max(1, 8 * _BUFFER // (chains * self.format.length or 1))
+        self.sites = self.format.sites(layout_of(model).site[:kept])
 
     def keep(self, first: int, count: int) -> NDArray[np.bool_]:
         """Mark the sweeps of a chunk whose states are needed."""
@@ -105,15 +78,12 @@ class Recorder:
         """Use the rows of all chains that `keep` marked, of shape (chains, kept, bytes)."""
         taken, chunk = self._snapshots_in(first, count), slice(first, first + count)
         shown = rows[:, self.times[taken] - first] if self.extras else rows
-        self.snapshots[:, taken] = self._by_spin(as_spins(shown, len(self.sites)))
+        self.snapshots[:, taken] = self.format.by_spin(as_spins(shown, self.format.length))
         bits = rows.view(np.uint64)
         if "spin_means" in self.extras:
             _add_spins(bits, np.clip(self.bounds - first, 0, count), self.data["spin_means"])
         if "class_magnetization" in self.extras:
-            down = np.add.reduceat(np.bitwise_count(bits), self.class_starts, axis=-1, dtype=int)
-            self.data["class_magnetization"][:, chunk] = (
-                self.class_sizes - 2 * down
-            ) / self.class_sizes
+            self.data["class_magnetization"][:, chunk] = self.format.class_means(bits)
         if "overlap" in self.extras:
             bits = bits.reshape(*self.shape, count, -1)
             differ = np.bitwise_count(bits[..., :-1:2, :, :] ^ bits[..., 1::2, :, :])
@@ -128,7 +98,7 @@ class Recorder:
             for name, array in (self.data | {"snapshots": self.snapshots}).items()
         }
         if "spin_means" in arrays:
-            sums = np.moveaxis(self._by_spin(arrays["spin_means"]), -1, -3)
+            sums = np.moveaxis(self.format.by_spin(arrays["spin_means"]), -1, -3)
             lengths = np.diff(self.bounds)
             mean = sums.sum(axis=(-2, -1)) / (self.shape[-1] * self.sweeps)
             deviations = (sums - mean[..., None, None] * lengths) / lengths.mean()

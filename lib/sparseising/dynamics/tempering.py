@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import kernel_family
+from .._kernel import kernel
 from .._vector import Array, Value, constant, loop, spill, traced, where
 from . import decision
 from .chains import Chains, Members
@@ -146,7 +146,7 @@ def _temper(graph: Any, block: Any, rule: Any, swaps: Any, clock: Array, record:
     clock.add(0, record.slots.shape[0])
 
 
-@kernel_family
+@kernel
 def _sweeps(
     graph: Graph, chains: Chains, rule: Any, swaps: _Swaps, clock: Any, record: Record
 ) -> None:

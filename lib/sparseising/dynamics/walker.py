@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._checks import Floats
-from .._kernel import kernel_family
+from .._kernel import kernel
 from .._vector import (
     Value,
     Variable,
@@ -239,7 +239,7 @@ def _walk(walk: Any, chains: Any, allowed: Value, progress: Any, record: Any) ->
         visited.store(0, walk.order[site.value].astype(np.int64) + 1)
 
 
-@kernel_family
+@kernel
 def walk_on(walk: Walk, chains: Chains, allowed: int, progress: Any, record: Record) -> None:
     """Make at most `allowed` steps, and keep in `progress` where the sweeps of `record` stand.
 
@@ -257,7 +257,7 @@ def _fill_cells(walk: Any, chains: Any) -> None:
         walker.tell(i, 2 - 4 * down)
 
 
-@kernel_family
+@kernel
 def fill_cells(walk: Walk, chains: Chains) -> None:
     """Add the spins to cells that hold the fields alone."""
     _fill_cells(walk, chains)

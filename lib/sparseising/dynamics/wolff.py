@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .._kernel import inline, kernel_family
+from .._kernel import inline, kernel
 from ..model import Model
 from .chains import Chains, set_state
 from .flipping import local_rule, swept_graph
@@ -126,7 +126,7 @@ def _flip_cluster(
     return size, stream
 
 
-@kernel_family
+@kernel
 def _sweeps(
     graph: Graph,
     chains: Chains,

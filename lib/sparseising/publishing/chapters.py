@@ -19,8 +19,8 @@ from nbclient.exceptions import CellExecutionError, CellTimeoutError, DeadKernel
 from nbformat import NotebookNode
 from traitlets.config import Config
 
+from .._cache import PACKAGE, digest
 from .._cores import available_cores
-from .._kernel import PACKAGE, digest
 
 #: Jupyter Book's command in this environment, whether or not that is activated.
 BUILD = (sys.executable, "-c", "from jupyter_book.cli.main import main; main()", "build")
