@@ -196,7 +196,7 @@ def test_tables_and_mappings_are_read_by_label():
         (lambda: si.Model(2, [], classes=[(1, 2), 1]), "classes must"),
         (lambda: MODEL.replace(field={"a": 1}), "'a', which is not a node"),
         (lambda: MODEL.replace(field=pd.Series([1, 2], index=[0, 0])), "repeats"),
-        (lambda: si.Model.from_matrix(pd.DataFrame(np.eye(2), [0, 1], [1, 0])), "same distinct"),
+        (lambda: si.Model.from_matrix(pd.DataFrame(np.eye(2), [0, 1], [1, 2])), "same distinct"),
         (lambda: MODEL.energy([[1] * 5, [1]]), "spins must have rows of one length"),
         (lambda: si.Estimate(np.ones(10**5), 1) * 2, "limited to 4,096"),
         (

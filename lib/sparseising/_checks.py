@@ -32,6 +32,7 @@ def integer(name: str, value: Any, *, least: int = 0, most: int | None = None) -
 
 def reals(name: str, value: Any, *, least: float | None = None, largest: float = LARGEST) -> Floats:
     """Return a new float array of finite numbers, none below `least`."""
+    unmasked(name, value)
     try:
         array = np.asarray(value)
         if array.dtype.kind not in "biufO":
@@ -72,6 +73,7 @@ def choice(name: str, value: Any, options: Collection[str]) -> str:
 
 def spins(name: str, value: Any, n: int) -> NDArray[np.int8]:
     """Return an int8 array of ±1 whose last axis has length `n`."""
+    unmasked(name, value)
     try:
         array = np.asarray(value)
     except ValueError:
@@ -84,6 +86,15 @@ def spins(name: str, value: Any, n: int) -> NDArray[np.int8]:
         raise ValueError(f"{name} must end in an axis of n = {n} spins, got shape {array.shape}")
     _require(name, array, abs(array) == 1, "+1 or -1 (map 0/1 data with 2 * x - 1)")
     return array.astype(np.int8, copy=False)
+
+
+def unmasked(name: str, value: Any) -> None:
+    """Refuse an array with masked entries, which NumPy would quietly read as they lie."""
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError(
+            f"{name} must have no masked entries, got {np.ma.count_masked(value):,}; "
+            "leave them out, or give them a value with .filled(...)"
+        )
 
 
 def generator(rng: Seed) -> np.random.Generator:

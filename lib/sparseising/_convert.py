@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from . import _checks
+from ._hypergraph import Generated
+from ._labelled import by_edge, complete, in_order, require_labels
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 
 def read_networkx(
     graph: nx.Graph, coupling: Any, field: Any, classes: Any
-) -> tuple[tuple[Hashable, ...], NDArray[np.int64], dict[str, Any]]:
+) -> tuple[tuple[Hashable, ...], Generated, dict[str, Any]]:
     """Return the labels, the edges and the keyword arguments of `Model`."""
     import networkx as nx
 
@@ -26,71 +28,52 @@ def read_networkx(
         raise TypeError(f"graph must be a networkx graph, got {type(graph).__name__}")
     if graph.is_directed():
         raise ValueError(
-            "graph is directed, but an Ising coupling is mutual; pass graph.to_undirected(), or "
-            "graph.to_undirected(reciprocal=True) to keep only the ties that go both ways"
+            "graph is directed, but an Ising coupling is mutual. Without weights, pass "
+            "graph.to_undirected(), with reciprocal=True to keep only the ties that go both ways. "
+            "That would lose one of two weights, so with weights use Model.from_edgelist("
+            "*zip(*graph.edges()), coupling=[w for *_, w in graph.edges(data='weight')], "
+            "nodes=graph, repeated='sum')"
         )
     if len(graph) == 0:
         raise ValueError("graph must have at least one node, got none")
+    require_labels("graph", graph)
     position = {node: i for i, node in enumerate(graph)}
     ends = np.fromiter((position[node] for edge in graph.edges() for node in edge), np.int64)
     if isinstance(coupling, str):
         found = (((u, v), value) for u, v, value in graph.edges(data=coupling))
-        coupling = _complete("coupling", f"the attribute {coupling!r}", "edge", found)
-    elif isinstance(coupling, dict):
-        found = ((e, coupling.get(e, coupling.get((e[1], e[0], *e[2:])))) for e in graph.edges)
-        coupling = _complete("coupling", "a value", "edge", found)
+        coupling = complete("coupling", f"the attribute {coupling!r}", "edge", found)
+    elif hasattr(coupling, "keys"):
+        coupling = by_edge(coupling, graph.edges, ends=2)
     values = {
         "coupling": coupling,
         "field": _by_node("field", field, graph, default=0.0),
         "classes": _by_node("classes", classes, graph, default=None),
     }
-    return tuple(position), ends.reshape(-1, 2), values
+    return tuple(position), Generated(ends.reshape(-1, 2)), values
 
 
 def _by_node(name: str, value: Any, graph: nx.Graph, default: float | None) -> Any:
     if isinstance(value, str):
-        return _complete(name, f"the attribute {value!r}", "node", graph.nodes(data=value))
+        return complete(name, f"the attribute {value!r}", "node", graph.nodes(data=value))
     return in_order(name, value, graph, default)
-
-
-def in_order(name: str, value: Any, nodes: Collection[Hashable], default: float | None) -> Any:
-    """List the values of a dict or a pandas Series by node. Anything else passes through."""
-    if not hasattr(value, "keys"):
-        return value
-    by_node, known = dict(value.items()), set(nodes)
-    if len(by_node) < len(value.keys()):
-        raise ValueError(f"{name} must have one value for each node, but its index has repeats")
-    for node in by_node:
-        if node not in known:
-            raise ValueError(
-                f"{name} has a value for {node!r}, which is not a node of the graph; "
-                "to give values by position, pass an array"
-            )
-    return _complete(name, "a value", "node", ((v, by_node.get(v, default)) for v in nodes))
-
-
-def _complete(name: str, what: str, kind: str, found: Any) -> list[Any]:
-    values = []
-    for owner, value in found:
-        if value is None:
-            raise ValueError(
-                f"{name} needs {what} on every {kind}, but the {kind} {owner!r} has none; "
-                "check the spelling, or fill in the missing values"
-            )
-        values.append(value)
-    return values
 
 
 def read_matrix(matrix: Any) -> tuple[Sequence[Hashable], NDArray[np.int64], _checks.Floats]:
     """Return the labels, the edges and the couplings of a symmetric matrix."""
     from scipy import sparse
 
-    labels = tuple(matrix.index) if hasattr(matrix, "columns") else ()
-    if labels and (labels != tuple(matrix.columns) or len(set(labels)) < len(labels)):
-        raise ValueError(
-            "J must have the same distinct labels, in one order, on its rows and columns; "
-            "pass J.loc[J.index, J.index], or J.to_numpy() to ignore them"
-        )
+    labels: tuple[Hashable, ...] = ()
+    prepare = "" if sparse.issparse(matrix) else "J = np.array(J); "  # for a remedy to work
+    if hasattr(matrix, "columns"):
+        labels, matrix = tuple(matrix.index), _square(matrix)
+        prepare = "J = J.set_axis(J.columns.astype(J.index.dtype), axis=1)[J.index]; "
+    dtype: Any = getattr(matrix, "dtype", np.dtype(float))
+    rounding = np.sqrt(np.finfo(dtype if dtype.kind == "f" else float).eps)
+    diagonal = (
+        "scipy.sparse.diags_array(1.0 * J.diagonal())"
+        if sparse.issparse(matrix)
+        else "np.diag(np.diag(J))"
+    )
     if not sparse.issparse(matrix):
         matrix = _checks.reals("J", matrix)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
@@ -99,16 +82,35 @@ def read_matrix(matrix: Any) -> tuple[Sequence[Hashable], NDArray[np.int64], _ch
     matrix.data = _checks.reals("J", matrix.data)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    # Products such as corrcoef's are symmetric only up to rounding.
-    excess = (abs(matrix - matrix.T) - 1e-12 * abs(matrix)).tocoo()
-    if excess.nnz and excess.data.max() > 0:
-        i, j = (int(axis[excess.data.argmax()]) for axis in excess.coords)
+    # An inverse, or a product such as corrcoef's, is symmetric only up to its rounding.
+    largest, gaps = np.ravel(abs(matrix).max(axis=1).toarray()), abs(matrix - matrix.T).tocoo()
+    excess = gaps.data - rounding * np.minimum(largest[gaps.row], largest[gaps.col])
+    if (excess > 0).any():
+        i, j = (int(axis[excess.argmax()]) for axis in gaps.coords)
+        triangle = 0 in (sparse.triu(matrix, 1).nnz, sparse.tril(matrix, -1).nnz)
+        remedy = f"J + J.T - {diagonal}" if triangle else "(J + J.T) / 2"
         raise ValueError(
             f"J must be symmetric, got J[{i}, {j}] = {matrix[i, j]} and J[{j}, {i}] = "
-            f"{matrix[j, i]}; pass J + J.T if it holds one triangle, or else (J + J.T) / 2"
+            f"{matrix[j, i]}; {'it holds one triangle, so ' * triangle}"
+            f"first do: {prepare}J = {remedy}"
         )
-    upper = sparse.triu(matrix, format="coo")
+    upper = sparse.triu((matrix + matrix.T) / 2, format="coo")
     return labels or range(matrix.shape[0]), np.column_stack([upper.row, upper.col]), upper.data
+
+
+def _square(table: Any) -> NDArray[Any]:
+    """The values of a DataFrame, with its columns in the order of its rows.
+
+    Labels are matched as text, since a CSV file gives numbers as rows and strings as columns.
+    """
+    rows, columns = (list(map(str, axis)) for axis in table.axes)
+    place = {label: k for k, label in enumerate(columns)}
+    if sorted(rows) != sorted(place) or len(place) < len(columns):
+        raise ValueError(
+            "J must have the same distinct labels on its rows and columns; read a file with "
+            "pd.read_csv(..., index_col=0), or pass J.to_numpy() to ignore the labels"
+        )
+    return table.to_numpy()[:, [place[label] for label in rows]]
 
 
 def write_networkx(model: Model) -> nx.Graph:

@@ -2,11 +2,14 @@
 
 import reprlib
 from collections import defaultdict
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from . import _checks
 
 Indices = NDArray[np.integer[Any]]
 
@@ -67,6 +70,22 @@ class Hypergraph:
             Group(self.merged[index][kept[index]], rows[kept[index]]) for index, rows in self.groups
         ]
 
+    def require_listed_once(self, couplings: NDArray[np.float64]) -> None:
+        """Refuse the common layout of a graph in which each edge is listed from both its ends."""
+        if self.merged is None or len(self.groups) > 1 or self.groups[0].rows.shape[1] != 2:
+            return
+        links = np.diff(self.groups[0].rows)[:, 0] != 0
+        if links.sum() < 2 or (np.bincount(self.merged)[links] != 2).any():
+            return
+        order = np.argsort(self.merged)
+        copies = np.broadcast_to(couplings, self.given)[order[links[self.merged[order]]]]
+        if (copies[::2] == copies[1::2]).all():
+            raise ValueError(
+                "edges lists every edge twice, which would double the couplings; use "
+                "Model.from_edgelist(*np.transpose(edges), nodes=range(n)), with repeated='sum' if "
+                "you do mean them to add"
+            )
+
     @cached_property
     def edges(self) -> NDArray[np.int32] | tuple[tuple[int, ...], ...]:
         """An (m, p) array if all edges have one size, and otherwise tuples."""
@@ -121,9 +140,16 @@ def count_degrees(n: int, groups: list[Group]) -> NDArray[np.int64]:
 def _parse(n: int, edges: Any) -> list[Group]:
     if isinstance(edges, Generated):
         return [Group(slice(None), _rows(n, edges.rows))]
-    if isinstance(edges, dict):
+    _checks.unmasked("edges", edges)
+    view = type(edges).__module__.startswith("networkx") and not hasattr(edges, "adj")
+    if (view and len(next(iter(edges), ())) > 2) or len(getattr(edges, "columns", ())) > 2:
         raise TypeError(
-            "edges must list the spins of each edge, got a dict; if it maps edges to couplings, "
+            "edges must list only the spins of each edge, but a third entry here may be a weight; "
+            "use Model.from_networkx or Model.from_edgelist, or pass an array if it is a spin"
+        )
+    if isinstance(edges, Mapping) and not view:
+        raise TypeError(
+            "edges must list the spins of each edge, got a mapping; if it maps edges to couplings, "
             "pass list(edges) and coupling=list(edges.values())"
         )
     if hasattr(edges, "adj") or hasattr(edges, "tocoo"):
@@ -175,7 +201,7 @@ def _rows(n: int, edges: Any) -> NDArray[np.int32]:
     if array.dtype.kind not in "iuf":
         raise TypeError(
             f"edges must hold integer spin indices, got {reprlib.repr(edges)}; "
-            "use Model.from_networkx for nodes with other labels"
+            "use Model.from_edgelist or Model.from_networkx for nodes with other labels"
         )
     if array.ndim != 2 or array.shape[1] == 0:
         raise ValueError(f"edges must have shape (m, p) with p ≥ 1, got {array.shape}")

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _checks, _convert
+from . import _checks, _convert, _edgelist, _labelled
 from ._checks import Floats
 from ._hypergraph import MAX_SPINS, Generated, Hypergraph
 
 if TYPE_CHECKING:
     import networkx as nx
+
+_BATCH = 2**22  # spins that `energy` gathers at once
 
 
 class Model:
@@ -32,9 +34,10 @@ class Model:
     edges
         An (m, p) array of spin indices, or tuples of mixed sizes. List each edge once: parallel
         edges, such as (0, 1) and (1, 0), merge into one and their couplings add. A repeated index
-        cancels (σ² = 1), so a loop is a constant in H.
+        cancels (σ² = 1), so a loop is a constant in H. A list that has every edge twice is refused,
+        as it is more likely a graph listed in both directions; `from_edgelist` takes those.
     coupling
-        One number, or one for each edge as given.
+        One number, one for each edge as given, or a mapping from edges to values.
     field
         One number, one for each spin, or a mapping from spins to values, with zero for the rest.
         A pandas Series is such a mapping: it is read by its index.
@@ -59,11 +62,66 @@ class Model:
     ) -> None:
         n = _checks.integer("n", n, least=1, most=MAX_SPINS)
         self._graph = Hypergraph(n, edges)
-        self._couplings = self._merged(_one_or_each("coupling", coupling, self._graph.given))
         self._labels: Sequence[Hashable] = range(n)
+        if _labelled.names_edges(coupling):
+            self._couplings = self._read_coupling(coupling)
+        else:
+            given = _one_or_each("coupling", coupling, self._graph.given)
+            if not isinstance(edges, Generated):
+                self._graph.require_listed_once(given)
+            self._couplings = self._merged(given)
         self._fields = self._read_field(field)
         self._classes = None if classes is None else _classes(classes, n)
         self._cache: dict[str, Any] = {}  # set-up that solvers keep between calls
+
+    @classmethod
+    def from_edgelist(
+        cls,
+        source: Any,
+        target: Any,
+        *,
+        coupling: ArrayLike = 1.0,
+        field: Any = 0.0,
+        nodes: Any = None,
+        repeated: str | None = None,
+        classes: Any = None,
+    ) -> Model:
+        """Build a model from a table of ties, with labels of any kind. It needs no networkx graph.
+
+        Spin i is ``labels[i]``: first the `nodes`, then the others as they appear in `source`, and
+        then in `target`.
+
+        Parameters
+        ----------
+        source, target, coupling
+            Columns with an entry for each tie: arrays, lists or pandas Series. `coupling` may be
+            one number.
+        field, classes
+            A mapping from labels to values, such as a pandas Series, or one value for each of
+            `nodes`. `field` may be one number, and nodes that its mapping leaves out have no field.
+        nodes
+            Labels that get a spin even if they have no tie.
+        repeated
+            A pair that is listed again, in either direction, with the same coupling is one edge.
+            With different couplings it is an error. ``"sum"`` or ``"mean"`` instead combines all
+            the rows of each pair.
+
+        Examples
+        --------
+        >>> model = Model.from_edgelist(["a", "b", "b"], ["b", "a", "c"], nodes=["z"])
+        >>> model.labels, model.couplings
+        (('z', 'a', 'b', 'c'), array([1., 1.]))
+        """
+        labels, edges, couplings = _edgelist.read_edgelist(
+            source, target, coupling, nodes, repeated
+        )
+        values = {
+            "field": _edgelist.by_node("field", field, labels, nodes, default=0.0),
+            "classes": _edgelist.by_node("classes", classes, labels, nodes, default=None),
+        }
+        model = cls(len(labels), Generated(edges), coupling=couplings, **values)
+        model._labels = labels
+        return model
 
     @classmethod
     def from_networkx(
@@ -76,8 +134,8 @@ class Model:
         Parameters
         ----------
         coupling
-            A number, the name of an edge attribute, a dict from edges to values, or one value for
-            each of ``graph.edges``.
+            A number, the name of an edge attribute, a dict or a pandas Series from edges to values,
+            or one value for each of ``graph.edges``.
         field, classes
             The name of a node attribute, a mapping from nodes to values, or one value per node.
             `field` may be one number, and nodes that its mapping leaves out have no field.
@@ -151,24 +209,30 @@ class Model:
         """Return a model with new couplings or fields that shares this graph's set-up.
 
         An array of couplings follows `edges`. One number applies to each edge as first given, so
-        a double edge gets twice that. `field` may map `labels` to values, with zero for the rest.
+        a double edge gets twice that. `coupling` may map each edge, as a tuple of `labels`, to its
+        value. `field` may map `labels` to values, with zero for the rest.
         """
         model = copy.copy(self)
         if coupling is not None:
-            values = _one_or_each("coupling", coupling, self._graph.size)
-            model._couplings = values if values.ndim else self._merged(values)
+            model._couplings = self._read_coupling(coupling)
         if field is not None:
             model._fields = self._read_field(field)
         return model
 
     def energy(self, spins: ArrayLike) -> Any:
-        """Return the total energy H of states of shape (..., n). Divide by `n` for e."""
-        states = _checks.spins("spins", spins, self.n)
-        energy = -np.einsum("...i,i", states, self.fields)
+        """Return the total energy H of states of shape (..., n). Divide by `n` for e.
+
+        A dict or a pandas Series is read by label, and so are the columns of a DataFrame.
+        """
+        states = self._read_spins("spins", spins)
+        flat = states.reshape(-1, self.n)
+        energy = -np.einsum("si,i", flat, self.fields)
         for index, rows in self._graph.groups:
-            products = states[..., rows].prod(axis=-1, dtype=np.int8)
-            energy -= np.einsum("...e,e", products, self.couplings[index])
-        return energy
+            step = max(_BATCH // max(rows.size, 1), 1)
+            for first in range(0, len(flat), step):
+                products = flat[first : first + step, rows].prod(axis=-1, dtype=np.int8)
+                energy[first : first + step] -= np.einsum("se,e", products, self.couplings[index])
+        return energy.reshape(states.shape[:-1])[()]
 
     def by_label(self, values: ArrayLike) -> dict[Hashable, Any]:
         """Map each node to its entry of a per-spin result, whose last axis is the spins.
@@ -241,8 +305,19 @@ class Model:
                 fields = fields + np.bincount(rows[:, 0], self.couplings[index], self.n)
         return fields
 
+    def _read_spins(self, name: str, spins: Any) -> NDArray[np.int8]:
+        return _checks.spins(name, _labelled.states_in_order(name, spins, self.labels), self.n)
+
+    def _read_coupling(self, coupling: Any) -> Floats:
+        """Read one number, a value for each of `edges`, or a mapping from them."""
+        if _labelled.names_edges(coupling):
+            named = (tuple(self.labels[i] for i in edge) for edge in self.edges)
+            coupling = _labelled.by_edge(coupling, named)
+        values = _one_or_each("coupling", coupling, self._graph.size)
+        return values if values.ndim else self._merged(values)
+
     def _read_field(self, field: Any) -> Floats:
-        return _one_or_each("field", _convert.in_order("field", field, self.labels, 0.0), self.n)
+        return _one_or_each("field", _labelled.in_order("field", field, self.labels, 0.0), self.n)
 
     def _merged(self, couplings: Floats) -> Floats:
         """Add up the couplings of parallel edges."""
@@ -257,7 +332,7 @@ def require_model(model: Any) -> Model:
     if not isinstance(model, Model):
         raise TypeError(
             f"model must be a Model, got {type(model).__name__}; build one with an ensemble's "
-            "draw(n), Model.from_networkx or Model.from_matrix"
+            "draw(n), Model.from_edgelist, Model.from_networkx or Model.from_matrix"
         )
     return model
 
@@ -273,7 +348,7 @@ def _one_or_each(name: str, value: ArrayLike, count: int) -> Floats:
 
 
 def _classes(classes: ArrayLike, n: int) -> NDArray[Any]:
-    classes = _convert.in_order("classes", classes, range(n), None)
+    classes = _labelled.in_order("classes", classes, range(n), None)
     try:
         array = np.array(classes)
         if array.dtype == object:  # as pandas holds strings

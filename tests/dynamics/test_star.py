@@ -41,6 +41,12 @@ def test_spins_with_too_few_neighbours_are_never_updated():
     assert (run.snapshots < 0).any(axis=(0, 1)).tolist() == [True, False, False, False, False]
 
 
+def test_a_cost_beyond_single_precision_still_meets_its_temperature():
+    star = si.Model.from_networkx(nx.star_graph(3500))
+    run = si.simulate(star, [0, 1e-45], sweeps=200, start="up", dynamics=si.StarRule(12), rng=1)
+    assert np.allclose((run.magnetization < 1).mean(axis=(1, 2)), 0.5, atol=0.1)
+
+
 def test_refusals():
     for model in (MODEL.replace(field=1), MODEL.replace(coupling=2), si.Model(3, [(0, 1, 2)])):
         with pytest.raises(ValueError, match="coupling 1 and no field"):

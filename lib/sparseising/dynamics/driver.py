@@ -81,7 +81,7 @@ def simulate(
         up as disagreement; that check needs at least four. With one or two replicas, down takes the
         place of up if fields make its energy the lower. An array of ±1 is broadcast over the
         chains. An earlier `Run` is resumed from its final states, and with ``rng=None`` from its
-        random streams too.
+        random streams too. `Wolff` then measures its clusters afresh.
     snapshots
         How many evenly spaced states to keep from each chain.
     record
@@ -110,11 +110,13 @@ def simulate(
         replicas = start.spins.shape[-2] if isinstance(start, Run) else 4
     shape = (*betas.shape, _checks.integer("replicas", replicas, least=1))
     recorder, layout = Recorder(model, shape, sweeps, snapshots, record), layout_of(model)
-    parts = dynamics.blocks(layout, betas, shape[-1], threads)
+    parts = dynamics.blocks(layout, betas, shape[-1], 1)
+    if layout.work * sum(map(len, parts)) * (burn_in + sweeps) <= _LEAST_THREADED_WORK:
+        threads = 1
+    if threads > 1:
+        parts = dynamics.blocks(layout, betas, shape[-1], threads)
+    work, threads = layout.work * sum(map(len, parts)), min(threads, len(parts))
     everyone = _population(model, betas, shape, dynamics, start, rng)
-
-    work = layout.work * sum(map(len, parts))
-    threads = min(threads, len(parts)) if work * (burn_in + sweeps) > _LEAST_THREADED_WORK else 1
 
     def begin(members: Members) -> _Block:
         owners = members[:, 0] % (1 if dynamics.share_sites else shape[-1])

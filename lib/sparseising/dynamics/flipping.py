@@ -76,7 +76,10 @@ class Local(NamedTuple):
         return constant(True, bool)
 
     def cost(self, graph: Any, words: Array, i: Value, aligned: Value) -> Value:
-        """What `odds.scale` multiplies to give βΔH."""
+        """What `odds.scale` multiplies to give βΔH.
+
+        In sweep order the lanes of `aligned` may be those of several sites, from site i on.
+        """
         return aligned
 
 
@@ -104,6 +107,7 @@ def _advancer(layout: Layout, graph: Graph, chains: Chains, rule: Any, at_random
     can_track = width == 1 and graph.has_terms is None and graph.weights is None
     can_track &= graph.runs is None or len(graph.sources) >= _DENSE * n
     sums = np.empty((packs, n * can_track), graph.most.dtype)
+    # One lane reads only the first entry of the odds, so those made for a whole run still serve.
     tracked, tracking = layout.graph._replace(runs=None, sums=sums), False
 
     def advance(record: Record) -> None:

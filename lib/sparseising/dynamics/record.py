@@ -106,8 +106,7 @@ def _write_rows(octets: Array, size: Any, sites: Array, rows: Array) -> None:
 def rows_of(words: NDArray[Any], sites: NDArray[np.uint32]) -> Rows:
     """Turn the words of a block into rows, of shape (packs, lanes, bytes)."""
     sites = np.r_[sites, np.zeros(-len(sites) % ROW_STEP, np.uint32)]
-    width = 1 if words.dtype == bool else 8 * words.itemsize
-    rows = np.empty((len(words), width, len(sites) // 8), np.uint8)
+    rows = np.empty((len(words), lanes(words), len(sites) // 8), np.uint8)
     _rows_of(words.view(np.uint8), words.itemsize, sites, rows)
     return rows
 

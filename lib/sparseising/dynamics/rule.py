@@ -22,7 +22,7 @@ Advance = Callable[[Record], Iterator[None] | None]
 class Dynamics(ABC):
     """An update rule for `simulate`."""
 
-    lanes: ClassVar[int] = 64  # the most chains in one pack
+    lanes: ClassVar[int] = 64  # the most chains that `blocks` puts in one pack
     boltzmann: ClassVar[bool] = True  # whether its stationary law is exp(−βH)/Z
     share_sites = False  # whether all replicas draw their sites from the streams of the first
 

@@ -86,7 +86,7 @@ class StarRule(SingleFlip):
 
     def decider(self, layout: Layout, graph: Graph, beta: Floats) -> "Star":
         scale = 2 * beta / math.factorial(self.p - 1)
-        return Star(odds(scale, self._offset(layout, beta)), 0, self.p)
+        return Star(odds(np.ones(len(beta)), self._offset(layout, beta)), 0, self.p, scale)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         states, layout = all_states(model.n), layout_of(model)
@@ -115,6 +115,7 @@ class Star(NamedTuple):
     odds: Odds
     free: int
     p: Any
+    scale: Any  # it goes into the cost, which alone could overflow the screen's float32
 
     def updates(self, graph: Any, i: Value) -> Value:
         start, stop = span(graph, i)
@@ -129,4 +130,4 @@ class Star(NamedTuple):
         for j in loop(1, self.p - 1):
             following = h * current.value - previous.value * (j * (stop - start - j + 1))
             previous.value, current.value = current.value, following
-        return current.value
+        return current.value * self.scale.load(0, aligned.width)

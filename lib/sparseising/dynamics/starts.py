@@ -17,7 +17,7 @@ def initial_spins(
     """Return a new array of shape ``shape + (n,)``, where `shape` ends in the replicas."""
     spins = np.empty((*shape, model.n), dtype=np.int8)
     if not isinstance(start, str):
-        given = _checks.spins("start", start, model.n)
+        given = model._read_spins("start", start)
         try:
             spins[...] = given
         except ValueError:

@@ -34,7 +34,7 @@ _BITS = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], axis=1, bitorder=
 Term = Callable[[Value], tuple[Value, Value | None]]
 
 
-def lanes(words: Array) -> int:
+def lanes(words: Any) -> int:
     """The number of chains in a word."""
     return 1 if words.dtype == bool else 8 * words.dtype.itemsize
 

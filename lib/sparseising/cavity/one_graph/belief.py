@@ -110,19 +110,19 @@ def belief_propagation(
         raise ValueError(f"damping must be below 1, got {damping}")
 
     fields = model._total_fields()
-    starts = _default_starts(model, fields) if start is None else [_read(start, fields)]
+    starts = _default_starts(model, fields) if start is None else [_read(model, start, fields)]
     options = tolerance, max_iterations, damping
     found = [_solve(model, fields, value, starts, options) for value in betas.ravel().tolist()]
     return stacked(found, betas.shape) if betas.ndim else found[0]
 
 
-def _read(start: Any, fields: Floats) -> Any:
+def _read(model: Model, start: Any, fields: Floats) -> Any:
     """Return the cavity magnetizations that `start` stands for: one number, or one per spin."""
     if isinstance(start, str):
         _checks.choice("start", start, [*_UNIFORM, "fields"])
         return np.sign(fields) if start == "fields" else _UNIFORM[start]
     given = isinstance(start, BetheSolution)
-    means = start.spin_means if given else _checks.spins("start", start, len(fields))
+    means = start.spin_means if given else model._read_spins("start", start)
     if means.shape != fields.shape:
         raise ValueError(f"start must be one state of {len(fields)} spins, got shape {means.shape}")
     return means

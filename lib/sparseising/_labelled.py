@@ -1,0 +1,86 @@
+"""Values that carry labels of their own, as dicts and pandas objects do, put in a model's order."""
+
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+
+def require_labels(name: str, labels: Iterable[Any]) -> None:
+    """Refuse what a blank cell of a table turns into."""
+    for label in labels:
+        itself = label == label  # false for NaN, and not even a boolean for pandas' NA
+        blank = label is None or (isinstance(label, str) and not label.strip())
+        if blank or (itself is not True and itself is not np.True_):
+            raise ValueError(
+                f"{name} has the missing label {label!r}; drop the rows with a blank cell, as "
+                "table.dropna() does, and give nodes without ties to Model.from_edgelist as nodes="
+            )
+
+
+def in_order(name: str, value: Any, nodes: Collection[Hashable], default: float | None) -> Any:
+    """List the values of a dict or a pandas Series by node. Anything else passes through."""
+    if not hasattr(value, "keys"):
+        return value
+    by_node, known = dict(value.items()), set(nodes)
+    if len(by_node) < len(value.keys()):
+        raise ValueError(f"{name} must have one value for each node, but its index has repeats")
+    for node in by_node:
+        if node not in known:
+            raise ValueError(
+                f"{name} has a value for {node!r}, which is not a node of the graph; "
+                "to give values by position, pass an array"
+            )
+    return complete(name, "a value", "node", ((v, by_node.get(v, default)) for v in nodes))
+
+
+def states_in_order(name: str, value: Any, nodes: Collection[Hashable]) -> Any:
+    """`in_order` for one state, or for a table with a column for each node and a row per state."""
+    return np.transpose(in_order(name, value, nodes, None)) if hasattr(value, "keys") else value
+
+
+def names_edges(value: Any) -> bool:
+    """Whether this is a dict or a pandas Series whose keys are tuples of nodes."""
+    return hasattr(value, "keys") and isinstance(next(iter(value.keys()), None), tuple)
+
+
+def by_edge(value: Any, edges: Iterable[tuple[Hashable, ...]], ends: int | None = None) -> Any:
+    """List the couplings of a dict or a pandas Series by edge, in whatever order it names the ends.
+
+    Entries of an edge after the first `ends`, such as a multigraph's keys, must match as they are.
+    """
+
+    def key(edge: Any) -> Hashable:
+        if not isinstance(edge, tuple):
+            return None
+        return frozenset(Counter(edge[:ends]).items()), edge[ends:] if ends else ()
+
+    keys = {edge: key(edge) for edge in edges}
+    known, found = set(keys.values()), dict[Hashable, Any]()
+    for edge, coupling in value.items():
+        if key(edge) not in known:
+            raise ValueError(
+                f"coupling has a value for {edge!r}, which is not an edge of the graph; "
+                "to give values by position, pass an array"
+            )
+        earlier = found.setdefault(key(edge), coupling)
+        if earlier is not coupling and earlier != coupling:
+            raise ValueError(
+                f"coupling gives the edge {edge!r} both {earlier} and {coupling}; keep one, or "
+                "build the model with Model.from_edgelist and repeated='sum' or 'mean'"
+            )
+    return complete("coupling", "a value", "edge", ((e, found.get(k)) for e, k in keys.items()))
+
+
+def complete(name: str, what: str, kind: str, found: Any) -> list[Any]:
+    """List the values of pairs (owner, value), none of which may be None."""
+    values = []
+    for owner, value in found:
+        if value is None:
+            raise ValueError(
+                f"{name} needs {what} on every {kind}, but the {kind} {owner!r} has none; "
+                "check the spelling, or fill in the missing values"
+            )
+        values.append(value)
+    return values
