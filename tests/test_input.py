@@ -90,11 +90,18 @@ def test_states_are_read_by_label():
 
 
 def test_an_edge_array_in_both_directions():
-    edges, n = np.array([(0, 1), (1, 0), (2, 1), (1, 2), (2, 2)]), 4
+    karate = np.array(nx.karate_club_graph().edges)
+    edges, n = np.r_[karate, [(2, 2)], karate[:, ::-1]], 35
     remedy = re.search(r"use (.*\)), with", refusal(lambda: si.Model(n, edges)))[1]
     model = eval(remedy, {"Model": si.Model, "np": np, "edges": edges, "n": n})
-    assert (model.n, couplings(model)) == (4, {"01": 1, "12": 1, "22": 1})
-    assert si.Model(n, edges, coupling=[1, 2, 1, 1, 1]).couplings.tolist() == [3, 2, 1]
+    assert (model.n, model.couplings.tolist()) == (35, [1] * 79)
+    assert si.Model(n, edges, coupling=np.arange(157)).couplings[0] == 79  # they differ, so add
+
+
+def test_small_random_multigraphs_are_not_mistaken_for_that():
+    rng = np.random.default_rng(1)
+    for size in rng.poisson(6, size=3000):
+        assert si.Model(4, rng.integers(4, size=(size, 2))).couplings.sum() == size
 
 
 def test_a_directed_graph_does_not_depend_on_the_order_of_its_rows():

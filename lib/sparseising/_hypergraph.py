@@ -15,6 +15,7 @@ Indices = NDArray[np.integer[Any]]
 
 MAX_SPINS = 10**8
 MAX_INCIDENCES = 10**9  # the sum of the sizes of all edges; it keeps every index in 32 bits
+_BEYOND_CHANCE = 10  # edges: a random multigraph with fewer may happen to have each of them twice
 
 
 class Group(NamedTuple):
@@ -75,7 +76,7 @@ class Hypergraph:
         if self.merged is None or len(self.groups) > 1 or self.groups[0].rows.shape[1] != 2:
             return
         links = np.diff(self.groups[0].rows)[:, 0] != 0
-        if links.sum() < 2 or (np.bincount(self.merged)[links] != 2).any():
+        if links.sum() < _BEYOND_CHANCE or (np.bincount(self.merged)[links] != 2).any():
             return
         order = np.argsort(self.merged)
         copies = np.broadcast_to(couplings, self.given)[order[links[self.merged[order]]]]

@@ -34,8 +34,8 @@ class Model:
     edges
         An (m, p) array of spin indices, or tuples of mixed sizes. List each edge once: parallel
         edges, such as (0, 1) and (1, 0), merge into one and their couplings add. A repeated index
-        cancels (σ² = 1), so a loop is a constant in H. A list that has every edge twice is refused,
-        as it is more likely a graph listed in both directions; `from_edgelist` takes those.
+        cancels (σ² = 1), so a loop is a constant in H. A list that has each of ten or more edges
+        twice is refused as a graph listed in both directions; `from_edgelist` takes those.
     coupling
         One number, one for each edge as given, or a mapping from edges to values.
     field

@@ -135,6 +135,7 @@ class _Walker:
                 k = start + (scaled >> 32)
                 if plain:
                     j = around.sources[k].astype(np.int64)
+                    around.starts.prefetch(j)
                     cell = self.cell(j) + self.times_coupling(owed, around, k)
                     takes = self.wants_to_flip(cell, scaled.astype(np.uint32))
                 else:
