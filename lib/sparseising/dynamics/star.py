@@ -10,14 +10,14 @@ import numpy as np
 from .. import _checks
 from .._checks import Floats
 from .._hypergraph import MAX_INCIDENCES, Generated
-from .._vector import Array, Value, Variable, loop
+from .._vector import Array, Value, Variable, constant, loop, where
 from ..enumeration import all_states
 from ..model import Model, require_model
 from .decision import Odds, odds
 from .flipping import SingleFlip, acceptance, flip_matrix, never_rejects
 from .layout import Graph, Layout, layout_of
 from .sites import span
-from .words import as_signs, read
+from .words import as_mask, read
 
 MAX_P = 12
 
@@ -86,7 +86,11 @@ class StarRule(SingleFlip):
 
     def decider(self, layout: Layout, graph: Graph, beta: Floats) -> "Star":
         scale = 2 * beta / math.factorial(self.p - 1)
-        return Star(odds(np.ones(len(beta)), self._offset(layout, beta)), 0, self.p, scale)
+        offset, largest = self._offset(layout, beta), int(graph.most) ** (self.p - 1)
+        if largest >= 2**31:
+            return Star(odds(np.ones(len(beta)), offset), 0, np.float64(self.p), scale)
+        whole = np.min_scalar_type(-max(largest, 128) - 1).type
+        return Star(odds(scale, offset, largest), 0, whole(self.p), None)
 
     def matrix(self, model: Model, beta: float) -> Floats:
         states, layout = all_states(model.n), layout_of(model)
@@ -114,8 +118,8 @@ class Star(NamedTuple):
 
     odds: Odds
     free: int
-    p: Any
-    scale: Any  # it goes into the cost, which alone could overflow the screen's float32
+    p: Any  # in the narrowest type that holds every cost, in which they are computed
+    scale: Any  # None, or for floats the factor without which a cost could overflow the screen
 
     def updates(self, graph: Any, i: Value) -> Value:
         start, stop = span(graph, i)
@@ -124,10 +128,14 @@ class Star(NamedTuple):
     def cost(self, graph: Any, words: Array, i: Value, aligned: Value) -> Value:
         # Let S_j be j! times the sum over sets of j neighbours. It depends only on their sum
         # h = S_1: S_{j+1} = h S_j − j (degree − j + 1) S_{j−1}. So does σᵢ S_j, by linearity.
-        (start, stop), current = span(graph, i), Variable(aligned.astype(np.float64))
-        previous = Variable(as_signs(read(words, i), aligned.width))
+        (start, stop), width, dtype = span(graph, i), aligned.width, self.p.dtype
+        own = where(as_mask(read(words, i), width), constant(-1, np.int8), 1)
+        previous, current = Variable(own.astype(dtype)), Variable(aligned.astype(dtype))
         h = current.value * previous.value
-        for j in loop(1, self.p - 1):
-            following = h * current.value - previous.value * (j * (stop - start - j + 1))
-            previous.value, current.value = current.value, following
-        return current.value * self.scale.load(0, aligned.width)
+        for j in loop(1, self.p.astype(np.int64) - 1):
+            factor = (j * (stop - start - j + 1)).astype(dtype)
+            previous.value, current.value = (
+                current.value,
+                h * current.value - previous.value * factor,
+            )
+        return current.value if self.scale is None else current.value * self.scale.load(0, width)

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from .._kernel import inline, kernel
+from .._vector import prefetch
 from ..model import Model
 from .chains import Chains, set_state
 from .flipping import local_rule, swept_graph
@@ -118,11 +119,12 @@ def _flip_cluster(
             cluster[size] = j  # kept only if it joins; a branch here would often be mispredicted
             spins[j] <<= joins
             size += joins
+            prefetch(graph.sources, graph.starts[j])
             wait, stream = _exponential(stream)
             k += np.uint64(wait * spacing + 1)
         skip = k - stop
     for member in range(size):
-        spins[cluster[member]] //= 2 if pinned else -2
+        spins[cluster[member]] = (spins[cluster[member]] >> 1) * (1 if pinned else -1)
     return size, stream
 
 
