@@ -1,9 +1,10 @@
 """What a call inside `average` must know: it shares the machine, and may be called off."""
 
-import os
 from contextvars import ContextVar
 from threading import Event
 from typing import NamedTuple
+
+import numba
 
 
 class Task(NamedTuple):
@@ -17,7 +18,10 @@ current_task: ContextVar[Task | None] = ContextVar("current_task", default=None)
 
 
 def available_cores() -> int:
-    """The cores that this process may run on, or 1 on an executor's worker."""
+    """The cores that this process may run on, or 1 on an executor's worker.
+
+    NUMBA_NUM_THREADS, if it is set, takes their place.
+    """
     if (task := current_task.get()) and task.pooled:
         return 1
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return int(numba.config.NUMBA_NUM_THREADS)

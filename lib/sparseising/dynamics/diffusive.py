@@ -119,7 +119,8 @@ def _new_walk(layout: Layout, beta: float, reading: int) -> Walk:
     graph, n, most = layout.graph, len(layout.order), int(layout.graph.most)
     cells: NDArray[Any]
     if graph.fields is None:
-        energy, coupling, cells = graph.coupling, None, np.zeros(n, np.int32)
+        energy, coupling = graph.coupling, None
+        cells = np.zeros(n, np.min_scalar_type(-2 * most - 2))
         cell = np.arange(-2 * most, 2 * most + 2)
         cost = 2 * beta * energy * (cell >> 1) * (1 - 2 * (cell & 1))
         thresholds = (CERTAIN / (1 + np.exp(np.minimum(cost, 700)))).astype(np.int64)

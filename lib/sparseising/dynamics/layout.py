@@ -32,7 +32,7 @@ class Graph(NamedTuple):
     """
 
     starts: NDArray[np.uint32]
-    sources: NDArray[np.uint32]
+    sources: NDArray[np.unsignedinteger[Any]]
     has_terms: bool | None  # True or None
     most: np.signedinteger[Any]  # the largest degree, in the narrowest type that holds it
     coupling: float  # the size of every coupling, if `weights` is None
@@ -105,7 +105,7 @@ class _Topology(NamedTuple):
     order: NDArray[np.intp]
     site: NDArray[np.uint32]
     starts: NDArray[np.uint32]
-    sources: NDArray[np.uint32]
+    sources: NDArray[np.unsignedinteger[Any]]
     edges: NDArray[np.uint32]  # the edge behind each source; empty unless asked for
     runs: NDArray[np.uint32]
     terms: int
@@ -185,10 +185,12 @@ def _arranged(
     site = np.empty(n, dtype=np.uint32)
     site[order] = np.arange(n)
     starts = np.r_[0, np.cumsum(degrees[order])].astype(np.uint32)
-    sources = np.empty(starts[-1], dtype=np.uint32)
+    pairs = all(rows.shape[1] == 2 for _, rows in links)
+    # Narrow indices leave more of the processor's cache to the words.
+    narrow = n + BATCH + (0 if pairs else size) <= 2**16
+    sources = np.empty(starts[-1], dtype=np.uint16 if narrow else np.uint32)
     edges = np.empty(starts[-1] if with_edges else 0, dtype=np.uint32)
 
-    pairs = all(rows.shape[1] == 2 for _, rows in links)
     free, terms = starts[site], 0
     for index, rows in links:
         numbers = np.arange(size if with_edges else 0, dtype=np.uint32)

@@ -56,17 +56,21 @@ def draw_below(stream: Stream, n: Value) -> tuple[Value, Stream]:
 
 
 class Running:
-    """Some lanes of `states`, held in registers through the loops of a ``with`` block."""
+    """Some lanes of `states`, held in registers through the loops of a ``with`` block.
 
-    def __init__(self, states: Array, lane: Any, width: int = 1) -> None:
-        self._place = states, lane
-        self._parts = [Variable(states[k].load(lane, width)) for k in range(4)]
+    They are those from `lane` on, and may be held in another `order`.
+    """
+
+    def __init__(self, states: Array, lane: Any, width: int = 1, order: Any = None) -> None:
+        self._place, self._order = (states, lane), range(width) if order is None else order
+        self._parts = [Variable(states[k].load(lane, width).take(self._order)) for k in range(4)]
 
     def __enter__(self) -> "Running":
         return self
 
     def __exit__(self, *error: object) -> None:
-        store_stream(*self._place, tuple(part.value for part in self._parts))
+        back = np.argsort(self._order)
+        store_stream(*self._place, tuple(part.value.take(back) for part in self._parts))
 
     def next(self, method: Any = draw, *args: Any) -> Value:
         """The result of `draw` or `draw_below`."""
@@ -86,16 +90,17 @@ def fill_sites(states: Array, n: Value, sites: Array) -> None:
 def fill_halves(states: Array, width: int, count: Value, out: Array) -> None:
     """Draw at least `count` rows of 16 random bits for each lane: a draw makes two rows.
 
-    On its own like this, the loop keeps 16 generators in registers.
+    On its own like this, the loop keeps 16 generators in registers. Holding the even lanes apart
+    from the odd ones lets their halves interleave without a shuffle.
     """
     part = min(width, 16)
     for lane in loop(0, width, part):
-        with Running(states, lane, part) as running:
+        with Running(states, lane, part, np.r_[0:part:2, 1:part:2]) as running:
             for row in loop(0, count, 2):
                 random = running.next()
                 if part == 1:
                     out.store(row, random)
                     continue
-                halves = random.view(np.uint16)
-                for half in range(2):
-                    out.store((row + half) * width + lane, halves.take(range(half, 2 * part, 2)))
+                even, odd = map(random.take, np.split(np.arange(part), 2))
+                out.store(row * width + lane, even & 0xFFFF | odd << 16)
+                out.store((row + 1) * width + lane, even >> 16 | odd & 0xFFFF0000)

@@ -48,7 +48,7 @@ class Links(NamedTuple):
     """Site i is linked to ``sources[starts[i] : starts[i + 1]]``."""
 
     starts: NDArray[np.uint32]
-    sources: NDArray[np.uint32]
+    sources: NDArray[np.unsignedinteger[Any]]
     couplings: NDArray[np.int64] | None  # in fixed point, or None if each is `Walk.coupling`
 
 
@@ -132,7 +132,7 @@ class _Walker:
             left.value -= _TRIES
             for _ in range(_TRIES):
                 scaled = self.running.next().astype(np.int64) * count
-                k = start + (scaled >> 32)
+                k = start + (scaled.view(np.uint64) >> 32).view(np.int64)
                 if plain:
                     j = around.sources[k].astype(np.int64)
                     around.starts.prefetch(j)

@@ -102,17 +102,17 @@ class Chapter:
             cell.outputs, cell.execution_count = ran.outputs, ran.execution_count
         return notebook
 
-    def execute(self, library: str) -> float:
+    def execute(self, library: str, threads: int = 1) -> float:
         """Run the chapter in an empty folder, keep its outputs, and return the seconds taken."""
         notebook, started = self.read(), time.perf_counter()
         with tempfile.TemporaryDirectory() as folder:
             # Socket files keep kernels that start together from racing for the same ports.
             sockets = {"transport": "ipc", "ip": f"{folder}/.kernel"} if os.name == "posix" else {}
             config = Config(KernelManager=sockets)
+            options = {"timeout": 1800, "coalesce_streams": True}
+            client = nbclient.NotebookClient(notebook, config=config, **options)
             try:
-                nbclient.execute(
-                    notebook, folder, config=config, timeout=1800, coalesce_streams=True
-                )
+                client.execute(cwd=folder, env=os.environ | {"NUMBA_NUM_THREADS": str(threads)})
             except (CellExecutionError, CellTimeoutError, DeadKernelError) as error:
                 raise ChapterError(f"{self.path} failed:\n{error}") from None
         self.keep([(cell.source, cell.outputs) for cell in code_cells(notebook)], library)
@@ -162,8 +162,10 @@ def bring_up_to_date(chapters: Iterable[Chapter], report: Callable[[str], None])
     if stale:
         report(f"Executing {', '.join(chapter.name for chapter in stale)}")
     pool = ThreadPoolExecutor(available_cores())
+    # Threads split the chains into narrower blocks, which only wastes cores that are busy anyway.
+    threads = max(1, available_cores() // max(len(stale), 1))
     try:
-        names = {pool.submit(chapter.execute, library): chapter.name for chapter in stale}
+        names = {pool.submit(chapter.execute, library, threads): chapter.name for chapter in stale}
         for done in as_completed(names):
             report(f"Executed {names[done]} in {done.result():.0f} s")
     finally:
