@@ -68,16 +68,18 @@ def test_the_screen_is_sound_for_floats_at_eight_points_to_each_step_of_its_poly
 
 
 @pytest.mark.parametrize("offset", [None, 0])
-@pytest.mark.parametrize("most", [1, 4, 127, 128, 3000, 32767])
+@pytest.mark.parametrize("most", [1, 4, 127, 128, 3000, 32767, 32768, 10**5])
 def test_the_screen_is_sound_for_every_whole_cost_at_any_temperature(most, offset):
     dtype = np.min_scalar_type(-most - 1)
     costs = np.repeat(np.arange(-most, most + 1, dtype=dtype)[:, None], WIDTH, axis=1)
-    count = WIDTH * min(400, 200_000 // most)
+    count = WIDTH * min(400, 200_000 // most + 2)
     caps = np.array([1, 2, 3, 4, 5, 16384, 21845])
     cut = 9.5 / caps[:, None] * [0.75, 1 - 1e-6, 1, 1 + 1e-6]  # where the cap changes
     scales = np.r_[0, cut.ravel(), np.geomspace(1e-7, 30, count - 30), 1e24]
     for scale in scales.reshape(-1, WIDTH):
-        assert mistakes(screen, scale, offset, costs, most)[0] == 0
+        wrong, doubts = mistakes(screen, scale, offset, costs, most)
+        assert wrong == 0
+        assert not (doubts[4000] or doubts[-4000])
 
 
 @pytest.mark.parametrize("offset", [None, 0, 1])

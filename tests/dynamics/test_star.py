@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import networkx as nx
 import numpy as np
@@ -45,6 +46,16 @@ def test_a_cost_beyond_single_precision_still_meets_its_temperature():
     star = si.Model.from_networkx(nx.star_graph(3500))
     run = si.simulate(star, [0, 1e-45], sweeps=200, start="up", dynamics=si.StarRule(12), rng=1)
     assert np.allclose((run.magnetization < 1).mean(axis=(1, 2)), 0.5, atol=0.1)
+
+
+@pytest.mark.parametrize("p", [3, 4, 8], ids=["int16", "int32", "float64"])
+def test_costs_of_every_size_give_a_chain_the_same_path_alone_and_in_lanes(p, monkeypatch):
+    model = si.ErdosRenyi(50).draw(300, rng=1)
+    beta = np.linspace(0.5, 2, 16) * math.factorial(p - 1) / 50 ** (p - 1)
+    options = {"sweeps": 300, "replicas": 1, "start": "up", "dynamics": si.StarRule(p), "rng": 2}
+    together = si.simulate(model, beta, **options)
+    monkeypatch.setattr(si.StarRule, "lanes", 1)
+    assert np.array_equal(si.simulate(model, beta, **options).energy, together.energy)
 
 
 def test_refusals():

@@ -66,9 +66,10 @@ def odds(scale: Floats, offset: Any = None, most: int = 0) -> Odds:
 
     An `offset` of None is 1 in every lane.
     """
+    most = most if most < 2**15 else 0  # larger ones are screened as floats
     rate = abs(scale) * (_TOP / _RANGE)
     step = np.clip(rate, 1e-9, _TOP)
-    cap = np.minimum(np.minimum(np.ceil(_TOP / step), (_ONE - 8) // step), np.clip(most, 1, 2**15))
+    cap = np.minimum(np.minimum(np.ceil(_TOP / step), (_ONE - 8) // step), max(most, 1))
     stretch = (_ONE - 1) // cap
     gain = np.minimum(np.rint(step / stretch * _ONE), _ONE - 1)
     steps = np.stack([cap, stretch, gain]).astype(np.uint16)

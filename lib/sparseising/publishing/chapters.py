@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import nbclient
 import nbformat
@@ -109,7 +110,7 @@ class Chapter:
             # Socket files keep kernels that start together from racing for the same ports.
             sockets = {"transport": "ipc", "ip": f"{folder}/.kernel"} if os.name == "posix" else {}
             config = Config(KernelManager=sockets)
-            options = {"timeout": 1800, "coalesce_streams": True}
+            options: dict[str, Any] = {"timeout": 1800, "coalesce_streams": True}
             client = nbclient.NotebookClient(notebook, config=config, **options)
             try:
                 client.execute(cwd=folder, env=os.environ | {"NUMBA_NUM_THREADS": str(threads)})
