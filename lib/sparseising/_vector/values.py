@@ -113,6 +113,12 @@ class Value:
         """Copy a single number to `width` lanes."""
         return self if self.width == width else self.take([0] * width)
 
+    def fold(self, width: int) -> Value:
+        """Add up the lanes that lie a multiple of `width` apart. Both widths are powers of two."""
+        if (half := self.width // 2) < width:
+            return self
+        return (self.take(range(half)) + self.take(range(half, self.width))).fold(width)
+
     def roll(self, shift: int) -> Value:
         """As `numpy.roll`."""
         return self.take(np.roll(range(self.width), shift))

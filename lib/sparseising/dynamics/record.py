@@ -82,9 +82,7 @@ def record_sweep(record: Any, sweep: Value, chains: Any, n: Value) -> None:
     size = words.dtype.itemsize
     wide = words if size >= 8 else words.view(np.uint64)
     count = n if size >= 8 else (n * size + 7) >> 3
-    down = count_down(wide, lambda k: (k, None), 0, count, np.int32)
-    while (half := down.width // 2) >= 8 * size:
-        down = down.take(range(half)) + down.take(range(half, 2 * half))
+    down = count_down(wide, lambda k: (k, None), 0, count, np.int32).fold(8 * size)
     record.spin_sums.store(sweep * width, (n - 2 * down.take(range(width))).astype(np.float64))
     record.energies.store(sweep * width, chains.energy.load(0, width))
     if record.sites is not None:

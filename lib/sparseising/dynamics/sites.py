@@ -137,7 +137,5 @@ class Tally:
 
     def book(self) -> None:
         """Move what has been counted into the energy of each lane."""
-        total, self._total.value = self._total.value, self._zero
-        while (half := total.width // 2) >= self._width:
-            total = total.take(range(half)) + total.take(range(half, 2 * half))
+        total, self._total.value = self._total.value.fold(self._width), self._zero
         self._energy.add(0, total.astype(np.float64) * (2 * self._unit))
